@@ -1,1 +1,2 @@
 find_package(Catch2 3 REQUIRED)
+add_subdirectory(bench)
