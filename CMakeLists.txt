@@ -26,6 +26,7 @@ find_package(CLI11 REQUIRED)
 
 add_subdirectory(targets/descriptor)
 add_subdirectory(driver/manifest)
+add_subdirectory(driver/hostcode)
 add_subdirectory(runtime-stub)
 
 if(KILN_BUILD_COMPILER)

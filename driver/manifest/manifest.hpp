@@ -8,10 +8,6 @@
 
 namespace kiln::detail {
 
-enum class ArgKind : std::uint8_t { Scalar, Enum, Struct, Pointer, Span, View };
-enum class Access : std::uint8_t { Read, Write, ReadWrite };
-enum class Fp64Use : std::uint8_t { None, Native, Emulated, Demoted };
-
 struct Argument {
   std::string name;
   ArgKind kind = ArgKind::Scalar;
@@ -56,11 +52,11 @@ struct Conditions {
     bool operator==(const Multiple &) const = default;
   };
 
-  bool plainRange = false;  ///< Every start is 0, every step is 1, and one dispatch covers the range.
+  bool plainRange = false;   ///< Every start is 0, every step is 1, and one dispatch covers the range.
   std::uint32_t maxRank = 3; ///< Dimensions from this one on have one item.
-  bool wholeGroups = false; ///< Each dimension's items are a multiple of group size times items per thread.
-  bool index32 = false;     ///< The whole range has under 2^31 items, and each array under 2^31 elements.
-  bool noOverlap = false;   ///< No array that may be written overlaps another array.
+  bool wholeGroups = false;  ///< Each dimension's items are a multiple of group size times items per thread.
+  bool index32 = false;      ///< The whole range has under 2^31 items, and each array under 2^31 elements.
+  bool noOverlap = false;    ///< No array that may be written overlaps another array.
   /// Each array's address is a multiple of this. If over 1, each view is also dense in dimension 0, and its
   /// other strides are multiples of this.
   std::uint32_t alignment = 1;
@@ -151,9 +147,10 @@ struct Manifest {
   bool operator==(const Manifest &) const = default;
 };
 
-std::string_view name(Fp64Use use);
+inline constexpr std::uint32_t manifestVersion = 1;
 
 std::string writeManifest(const Manifest &manifest);
+/// Refuses whatever would make a launcher read or write out of bounds, and files outside its folder.
 Result<Manifest> readManifest(std::string_view json);
 
 } // namespace kiln::detail

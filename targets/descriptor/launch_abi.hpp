@@ -1,11 +1,18 @@
 // The contract between a compiled entry point and whoever launches it. docs/manifest.md explains it.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace kiln::detail {
 
-/// What the launcher puts in one parameter of an entry point. Stored in embedded libraries: add at the end.
+// The values of these enums are stored in embedded libraries: add at the end only.
+enum class ArgKind : std::uint8_t { Scalar, Enum, Struct, Pointer, Span, View };
+enum class Access : std::uint8_t { Read, Write, ReadWrite };
+enum class Fp64Use : std::uint8_t { None, Native, Emulated, Demoted };
+
+/// What the launcher puts in one parameter of an entry point.
 enum class ParamKind : std::uint8_t {
   Value,       ///< `size` bytes of the by-value argument `arg`, from its byte `index`.
   Pointer,     ///< The address of array `arg` (a view's element 0); in OpenCL its whole cl_mem.
@@ -23,6 +30,25 @@ enum class ParamKind : std::uint8_t {
   Status,      ///< The address of the status buffer.
   Overflow,    ///< The address of the buffer that holds the spilled parameters.
 };
+
+/// The spellings in manifests, in the order of each enum.
+inline constexpr std::array argKindNames{"scalar", "enum", "struct", "pointer", "span", "view"};
+inline constexpr std::array accessNames{"read", "write", "read_write"};
+inline constexpr std::array fp64UseNames{"none", "native", "emulated", "demoted"};
+inline constexpr std::array paramKindNames{
+    "value", "pointer",      "byte_offset", "length",       "extent",      "stride", "items",   "start",
+    "step",  "group_offset", "group_count", "local_memory", "local_bytes", "status", "overflow"};
+
+constexpr const char *spelling(ArgKind kind) { return argKindNames[static_cast<std::size_t>(kind)]; }
+constexpr const char *spelling(Access access) { return accessNames[static_cast<std::size_t>(access)]; }
+constexpr const char *spelling(Fp64Use use) { return fp64UseNames[static_cast<std::size_t>(use)]; }
+constexpr const char *spelling(ParamKind kind) { return paramKindNames[static_cast<std::size_t>(kind)]; }
+constexpr std::string_view name(Fp64Use use) { return spelling(use); }
+
+constexpr bool isArray(ArgKind kind) { return kind >= ArgKind::Pointer; }
+
+/// The most bytes in a parameter block. Parameters beyond them are spilled.
+inline constexpr std::uint32_t maxBlockBytes = 4096;
 
 /// The head of the status buffer. The launcher zeroes it and sets `printCapacity`. Print records follow
 /// it: 64-bit words, a message's index and then one for each of its values. A record that does not fit is

@@ -2,8 +2,10 @@
 // The compiler and the runtime stub both use this file, so it depends on nothing but the standard library.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -79,10 +81,40 @@ enum class Format : std::uint8_t { SpirvKernel, SpirvShader, Ptx, Cubin, Hsaco, 
 std::optional<std::string> refusal(Backend backend, DeviceType deviceType, Format format,
                                    const Requirements &requirements, const Capabilities &device);
 
-/// The spellings in targets, filters and manifests.
-std::string_view name(Backend backend);
-std::string_view name(DeviceType type);
-std::string_view name(Feature feature);
-std::string_view name(Format format);
+/// Orders the architectures of one back end, oldest first; 0 where there is no order.
+std::uint32_t archRank(std::string_view arch);
+
+/// The device as a target string.
+std::string print(const Capabilities &device);
+std::string printVersion(Version version);
+/// Reads "1.2".
+std::optional<Version> parseVersion(std::string_view text);
+
+/// The spellings in targets, filters and manifests, in the order of each enum.
+inline constexpr std::array backendNames{"opencl", "level_zero", "vulkan", "cuda", "hip", "host"};
+inline constexpr std::array deviceTypeNames{"any", "cpu", "gpu", "accelerator"};
+inline constexpr std::array featureNames{
+    "fp64",      "fp16", "atomics64", "float_atomics", "generic_pointers",
+    "subgroups", "int8", "int16",     "storage8",      "storage16"};
+inline constexpr std::array formatNames{"spirv-kernel", "spirv-shader", "ptx", "cubin", "hsaco", "host"};
+
+constexpr const char *spelling(Backend backend) { return backendNames[static_cast<std::size_t>(backend)]; }
+constexpr const char *spelling(DeviceType type) { return deviceTypeNames[static_cast<std::size_t>(type)]; }
+constexpr const char *spelling(Feature feature) { return featureNames[static_cast<std::size_t>(feature)]; }
+constexpr const char *spelling(Format format) { return formatNames[static_cast<std::size_t>(format)]; }
+
+constexpr std::string_view name(Backend backend) { return spelling(backend); }
+constexpr std::string_view name(DeviceType type) { return spelling(type); }
+constexpr std::string_view name(Feature feature) { return spelling(feature); }
+constexpr std::string_view name(Format format) { return spelling(format); }
+
+/// The enumerator that `names` spells as `text`.
+template <class Enum>
+std::optional<Enum> named(std::span<const char *const> names, std::string_view text) {
+  for (std::size_t i = 0; i < names.size(); ++i)
+    if (text == names[i])
+      return static_cast<Enum>(i);
+  return std::nullopt;
+}
 
 } // namespace kiln::detail

@@ -1,0 +1,126 @@
+#include "driver/hostcode/hostcode.hpp"
+#include "driver/hostcode/spelling.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace kiln::detail {
+namespace {
+
+std::string joined(const std::vector<std::string> &parts, const char *separator = ", ") {
+  std::string text;
+  for (const std::string &part : parts)
+    text.append(text.empty() ? "" : separator).append(part);
+  return text;
+}
+
+std::string parameterType(const Argument &arg) {
+  const std::string type = fromGlobalScope(arg.cppType);
+  const std::string element = arg.isConst ? type + " const" : type;
+  switch (arg.kind) {
+  case ArgKind::Pointer:
+  case ArgKind::Span:
+    return "::kiln::array_arg<" + element + ">";
+  case ArgKind::View:
+    return "::kiln::view_arg<" + element + ", " + std::to_string(arg.rank) + ">";
+  case ArgKind::Struct:
+    return type + " const &";
+  default:
+    return type;
+  }
+}
+
+/// The kernel's own names, except where one is missing or repeated, as in a pack.
+std::vector<std::string> parameterNames(const Kernel &kernel) {
+  std::vector<std::string> names;
+  for (const Argument &arg : kernel.args) {
+    const bool usable = !arg.name.empty() && arg.name.find_first_of(" #.[<") == std::string::npos &&
+                        std::find(names.begin(), names.end(), arg.name) == names.end();
+    names.push_back(usable ? arg.name : "kiln_arg" + std::to_string(names.size()));
+  }
+  return names;
+}
+
+std::string parameterList(const Kernel &kernel) {
+  const auto names = parameterNames(kernel);
+  std::vector<std::string> parameters{"const ::kiln::launch &kiln_items"};
+  for (std::size_t i = 0; i < names.size(); ++i)
+    parameters.push_back(parameterType(kernel.args[i]) + " " + names[i]);
+  return "(" + joined(parameters) + ")";
+}
+
+/// Each instantiation becomes a template of its own that accepts only its arguments. They are also the
+/// defaults, so a call that gives none, or only the first, is settled by overload resolution.
+std::string templateHead(const Kernel &kernel) {
+  if (kernel.templateArgs.empty())
+    return kernel.name.find("<>") == std::string::npos ? "" : "template <class = void>\n";
+  std::vector<std::string> parameters;
+  std::vector<std::string> tests;
+  for (const TemplateArgument &argument : kernel.templateArgs) {
+    const std::string name = "KilnT" + std::to_string(parameters.size());
+    const std::string text = fromGlobalScope(argument.text);
+    const char *nameText = name.c_str();
+    parameters.push_back((argument.isType ? "class " + name + " = " : "auto " + name + " = (") + text +
+                         (argument.isType ? "" : ")"));
+    tests.push_back(std::string(argument.isType ? "::std::is_same_v<" : "::kiln::detail::same_value<")
+                        .append(nameText)
+                        .append(argument.isType ? ", " : ", (")
+                        .append(text)
+                        .append(argument.isType ? ">" : ")>"));
+  }
+  return "template <" + joined(parameters) + ">\n  requires(" + joined(tests, " && ") + ")\n";
+}
+
+/// What tells two host functions apart. Kernels that differ only in `T *` against `std::span<T>` have the
+/// same.
+std::string hostSignature(const Kernel &kernel) {
+  std::string signature = joined(kernel.scope, "::") + "::" + kernel.function + templateHead(kernel);
+  for (const Argument &arg : kernel.args)
+    signature.append(",").append(parameterType(arg));
+  return signature;
+}
+
+std::string hostFunction(const Manifest &manifest, std::size_t index, bool isTwin) {
+  const Kernel &kernel = manifest.kernels[index];
+  std::vector<std::string> arguments{"::" + hostNamespace(manifest) + "::" + libraryNamespace(manifest) +
+                                         "::open_library",
+                                     std::to_string(index), "kiln_items"};
+  const auto names = parameterNames(kernel);
+  for (std::size_t i = 0; i < names.size(); ++i)
+    arguments.push_back(kernel.args[i].isArray() ? names[i] + ".get()"
+                                                 : "::kiln::detail::value_arg(" + names[i] + ")");
+  std::string text = templateHead(kernel) + "inline ::kiln::event " + kernel.function + parameterList(kernel);
+  if (isTwin)
+    text += " = delete; // Several kernels fit this call: use library().launch(NAME, ...).\n";
+  else
+    text += " {\n  return ::kiln::detail::launch_embedded(" + joined(arguments) + ");\n}\n";
+  return kernel.scope.empty() ? text : "namespace " + joined(kernel.scope, "::") + " {\n" + text + "}\n";
+}
+
+} // namespace
+
+std::string hostHeader(const Manifest &manifest) {
+  std::string header = generatedNotice;
+  header += "#pragma once\n\n#include <kiln/runtime.hpp>\n";
+  for (const std::string &include : manifest.includes)
+    header.append("#include ").append(include).append("\n");
+  header += "\nnamespace " + hostNamespace(manifest) + " {\n\ninline namespace " +
+            libraryNamespace(manifest) + R"( {
+::kiln_status open_library(::kiln_library **library);
+/// The embedded library, to ask what runs where and why.
+inline ::kiln::library library() { return ::kiln::detail::embedded_library(open_library); }
+/// The best device on which the whole library runs.
+inline ::kiln::device best_device() { return library().best_device(); }
+}
+)";
+  std::map<std::string, unsigned> uses;
+  for (const Kernel &kernel : manifest.kernels)
+    ++uses[hostSignature(kernel)];
+  std::set<std::string> written;
+  for (std::size_t i = 0; i < manifest.kernels.size(); ++i)
+    if (const std::string signature = hostSignature(manifest.kernels[i]); written.insert(signature).second)
+      header.append("\n").append(hostFunction(manifest, i, uses[signature] > 1));
+  return header + "\n}\n";
+}
+
+} // namespace kiln::detail

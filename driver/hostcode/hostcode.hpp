@@ -1,0 +1,17 @@
+// The C++ that a program compiles to use a kernel library. Needs no LLVM.
+#pragma once
+
+#include "driver/manifest/manifest.hpp"
+
+#include <map>
+
+namespace kiln::detail {
+
+/// NAME.kiln.hpp. It depends on the kernels' signatures and order alone, so that a change to a kernel's body
+/// recompiles no caller.
+std::string hostHeader(const Manifest &manifest);
+
+/// NAME.kiln.cpp, which holds the tables and the binaries. `bytesByFile` has each Variant::file.
+std::string embeddedSource(const Manifest &manifest, const std::map<std::string, std::string> &bytesByFile);
+
+} // namespace kiln::detail

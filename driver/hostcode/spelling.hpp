@@ -1,0 +1,19 @@
+// How names from a manifest are written in generated C++.
+#pragma once
+
+#include "driver/manifest/manifest.hpp"
+
+namespace kiln::detail {
+
+inline constexpr const char *generatedNotice = "// Written by kiln compile. Do not edit.\n";
+
+/// The namespace of the host functions.
+std::string hostNamespace(const Manifest &manifest);
+
+/// An inline namespace within it for `library()`, so that several libraries can share a namespace.
+std::string libraryNamespace(const Manifest &manifest);
+
+/// Puts "::" before each name in a type or value, since the mirrored namespaces hide the user's own.
+std::string fromGlobalScope(std::string_view text);
+
+} // namespace kiln::detail

@@ -1,0 +1,164 @@
+#include "targets/descriptor/descriptor_json.hpp"
+
+#include "targets/descriptor/keys.hpp"
+#include "targets/descriptor/presets.hpp"
+#include "targets/descriptor/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace kiln::detail {
+namespace {
+
+/// The index of the last character of the string or comment that starts at `start`, or else `start`.
+std::size_t endOfToken(std::string_view text, std::size_t start) {
+  const std::string_view rest = text.substr(start);
+  if (rest.starts_with("//"))
+    return std::min(text.find_first_of("\r\n", start), text.size());
+  if (rest.starts_with("/*"))
+    return std::min(text.find("*/", start + 2), text.size()) + 1;
+  std::size_t end = start;
+  if (rest.starts_with('"'))
+    for (++end; end < text.size() && text[end] != '"'; ++end)
+      end += text[end] == '\\' ? 1 : 0;
+  return end;
+}
+
+/// The JSON library takes comments but no trailing commas. Spaces in their place keep its positions right.
+std::string withoutTrailingCommas(std::string_view original) {
+  std::string text(original);
+  std::size_t comma = std::string::npos;
+  for (std::size_t i = 0; i < text.size(); i = endOfToken(text, i) + 1) {
+    const char c = text[i];
+    if ((c == '}' || c == ']') && comma != std::string::npos)
+      text[comma] = ' ';
+    if (c != '/' && !trimmed({&c, 1}).empty())
+      comma = c == ',' ? i : std::string::npos;
+  }
+  return text;
+}
+
+std::optional<std::string> scalarText(const nlohmann::json &value) {
+  if (value.is_string())
+    return value.get<std::string>();
+  if (value.is_boolean() || value.is_number())
+    return value.dump();
+  return std::nullopt;
+}
+
+std::optional<std::string> settingText(const nlohmann::json &value) {
+  if (!value.is_array())
+    return scalarText(value);
+  std::string list;
+  for (const auto &element : value) {
+    const auto text = scalarText(element);
+    if (!text)
+      return std::nullopt;
+    list.append(list.empty() ? "" : "+").append(*text);
+  }
+  return list;
+}
+
+/// `kiln-rt devices --json` and `kiln targets --json` write these for the reader.
+bool isRemark(std::string_view key) {
+  return key == "name" || key == "description" || key == "id" || key == "index" || key == "filter" ||
+         key == "driver" || key == "$schema";
+}
+
+Descriptor builtInTarget(const char *text) {
+  return std::get<ParsedTargets>(parseTargets(text)).targets.front();
+}
+
+} // namespace
+
+nlohmann::ordered_json toJson(const Descriptor &target) {
+  const Capabilities &device = target.device;
+  auto object = nlohmann::ordered_json::object();
+  if (!target.name.empty())
+    object["name"] = target.name;
+  object["backend"] = spelling(device.backend);
+  object["device_type"] = spelling(device.deviceType);
+  if (!device.arch.empty())
+    object["arch"] = device.arch;
+  for (std::size_t i = 0; i < featureNames.size(); ++i) {
+    const auto feature = static_cast<Feature>(i);
+    if (feature == Feature::Fp64 || device.present.has(feature) || device.absent.has(feature))
+      object[featureNames[i]] = device.allows(feature);
+  }
+  if (!device.subgroupSizes.empty())
+    object["subgroup_sizes"] = device.subgroupSizes;
+  if (device.maxGroupSize)
+    object["max_group_size"] = *device.maxGroupSize;
+  if (device.localMemory)
+    object["local_memory"] = *device.localMemory;
+  if (device.spirv)
+    object["spirv"] = printVersion(*device.spirv);
+  if (device.ptx)
+    object["ptx"] = printVersion(*device.ptx);
+  if (!device.extensions.empty())
+    object["extensions"] = device.extensions;
+  if (target.cubin)
+    object["cubin"] = *target.cubin;
+  if (target.math)
+    object["math"] = *target.math == MathLibrary::Device ? "device" : "portable";
+  return object;
+}
+
+Result<Descriptor> descriptorFromJson(const nlohmann::json &object, UnknownKeys unknownKeys) {
+  if (!object.is_object())
+    return Problem{R"(a descriptor is an object such as {"backend": "opencl", "device_type": "gpu"})"};
+  std::vector<Setting> settings;
+  for (const auto &item : object.items()) {
+    const std::string key = lowerCase(item.key());
+    if (isRemark(key) || (unknownKeys == UnknownKeys::Ignore && !isTargetKey(key)))
+      continue;
+    const auto text = settingText(item.value());
+    if (!text)
+      return Problem{"the value of '" + key + "' must be a string, a number, a boolean or a list of them"};
+    settings.push_back({key, *text});
+  }
+  auto result = buildDescriptor(settings);
+  if (auto *target = std::get_if<Descriptor>(&result))
+    target->name = print(*target);
+  return result;
+}
+
+Result<std::vector<Descriptor>> parseDescriptorText(std::string_view text) {
+  nlohmann::json document;
+  try {
+    document = nlohmann::json::parse(withoutTrailingCommas(text), nullptr, true, /*ignore_comments=*/true);
+  } catch (const nlohmann::json::exception &error) {
+    const std::string_view message = error.what();
+    return Problem{std::string(message.substr(message.find("] ") + 2))};
+  }
+  std::vector<Descriptor> targets;
+  for (std::size_t i = 0; i < (document.is_array() ? document.size() : 1); ++i) {
+    auto result = descriptorFromJson(document.is_array() ? document[i] : document, UnknownKeys::Refuse);
+    if (const auto *problem = std::get_if<Problem>(&result))
+      return *problem;
+    // Two cards of one model are one target.
+    if (std::find(targets.begin(), targets.end(), std::get<Descriptor>(result)) == targets.end())
+      targets.push_back(std::get<Descriptor>(result));
+  }
+  if (targets.empty())
+    return Problem{"the list of descriptors is empty"};
+  return targets;
+}
+
+std::string describePresets(bool asJson) {
+  auto document = nlohmann::ordered_json::object();
+  std::string text = "Presets:\n";
+  for (const Preset &preset : presets()) {
+    const Descriptor target = builtInTarget(preset.name);
+    document["presets"].emplace_back(toJson(target))["description"] = preset.description;
+    appendFormatted(text, "  %-12s  %s\n%16s%s\n", preset.name, preset.description, "",
+                    print(target).c_str());
+  }
+  appendFormatted(text, "\nSets:\n  %-12s  Built when no target is named\n", portableSetName);
+  for (const char *member : portableSet()) {
+    document["sets"][portableSetName].push_back(toJson(builtInTarget(member)));
+    appendFormatted(text, "%16s%s\n", "", member);
+  }
+  return asJson ? document.dump(2) + "\n" : text;
+}
+
+} // namespace kiln::detail

@@ -1,0 +1,20 @@
+// Names for known devices, and for sets of targets.
+#pragma once
+
+#include <span>
+
+namespace kiln::detail {
+
+struct Preset {
+  const char *name;
+  const char *description;
+  const char *target;
+};
+
+std::span<const Preset> presets();
+
+inline constexpr const char *portableSetName = "portable";
+/// The targets that are built when none is named.
+std::span<const char *const> portableSet();
+
+} // namespace kiln::detail
