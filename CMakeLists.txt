@@ -30,6 +30,7 @@ add_subdirectory(driver/hostcode)
 add_subdirectory(runtime-stub)
 
 if(KILN_BUILD_COMPILER)
+  add_subdirectory(codegen/devicelib)
   add_subdirectory(codegen)
   add_subdirectory(frontend)
   add_subdirectory(targets)
