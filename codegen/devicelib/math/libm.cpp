@@ -6,16 +6,18 @@ namespace {
 
 int narrowExponent(long n) { return static_cast<int>(kiln::devicelib::clamp(n, -65536L, 65536L)); }
 
-/// AMD's function gives a positive zero as soon as the reflected value overflows, which is too early.
+/// Reflects negative arguments here, because AMD's function misses the bound for them and underflows early.
 template <class T>
-T gamma(T x, T (*library)(T)) {
-  constexpr T reliable = sizeof(T) == 4 ? -24 : -164;
-  T shifted = x, divisor = 1;
-  for (; shifted < reliable && shifted > reliable - 22; shifted += 1)
-    divisor *= shifted;
-  const T result = library(shifted) / divisor;
-  const bool negative = x / 2 - __builtin_elementwise_floor(x / 2) > T(0.5);
-  return result != 0 ? result : negative ? -T{0} : T{0};
+T gamma(T x, T (*library)(T), T (*sinPi)(T)) {
+  constexpr T pi = T(0x1.921fb54442d18p1), largest = sizeof(T) == 4 ? 34 : 170;
+  const bool reflect = x < -1 && x != __builtin_elementwise_floor(x);
+  T argument = reflect ? -x : x, factors = 1;
+  while (reflect && argument > largest && argument < largest + 16) {
+    argument -= 1;
+    factors *= argument;
+  }
+  const T value = library(argument);
+  return reflect ? -pi / (x * sinPi(x)) / factors / value : value;
 }
 
 } // namespace
@@ -49,10 +51,11 @@ T gamma(T x, T (*library)(T)) {
   FORWARD(T, remquo, suffix, type, (T x, T y, int *quotient), x, y, quotient)                                \
   T __ocml_expm1_##type(T x);                                                                                \
   T __ocml_log1p_##type(T x);                                                                                \
+  T __ocml_sinpi_##type(T x);                                                                                \
   T __ocml_tgamma_##type(T x);                                                                               \
   T expm1##suffix(T x) { return __builtin_copysign##suffix(__ocml_expm1_##type(x), x); }                     \
   T log1p##suffix(T x) { return __builtin_copysign##suffix(__ocml_log1p_##type(x), x); }                     \
-  T tgamma##suffix(T x) { return gamma(x, __ocml_tgamma_##type); }                                           \
+  T tgamma##suffix(T x) { return gamma(x, __ocml_tgamma_##type, __ocml_sinpi_##type); }                      \
   int __ocml_ilogb_##type(T x);                                                                              \
   T __ocml_sincos_##type(T x, T *cosine);                                                                    \
   int ilogb##suffix(T x) {                                                                                   \
