@@ -1,0 +1,22 @@
+find_package(Threads REQUIRED)
+
+add_library(kiln-runtime STATIC
+  backends.cpp
+  core/arguments.cpp core/buffer.cpp core/conditions.cpp core/device.cpp core/device_choice.cpp core/driver.cpp
+  core/exports.cpp core/filter.cpp core/format.cpp core/geometry.cpp core/launch.cpp core/library.cpp
+  core/queue.cpp core/report.cpp core/scope.cpp core/selection.cpp core/staging.cpp core/status.cpp
+  core/thread_state.cpp
+  cuda/driver.cpp
+  hip/driver.cpp
+  level_zero/driver.cpp
+  module_api/driver.cpp
+  opencl/device.cpp opencl/driver.cpp
+  loader/loader.cpp loader/sha256.cpp)
+add_library(Kiln::runtime ALIAS kiln-runtime)
+kiln_own_code(kiln-runtime)
+target_compile_features(kiln-runtime PUBLIC cxx_std_20)
+target_compile_options(kiln-runtime PRIVATE -Os -ffunction-sections -fdata-sections -fvisibility=hidden)
+# kiln/view.hpp is the same type in kernels and on the host.
+target_include_directories(kiln-runtime PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>)
+target_link_libraries(kiln-runtime PRIVATE kiln-manifest kiln-requirements Threads::Threads ${CMAKE_DL_LIBS})

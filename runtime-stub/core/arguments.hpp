@@ -1,0 +1,40 @@
+// A launch's arguments, checked against the kernel's signature.
+#pragma once
+
+#include "runtime-stub/core/queue.hpp"
+
+namespace kiln::stub {
+
+/// Where an array's elements lie. It has no initializers, so that a launch pays only for those it has.
+struct Placement {
+  Handle memory;         ///< Null for an empty array.
+  std::size_t offset;    ///< Of element 0 in `memory`.
+  std::ptrdiff_t lowest; ///< Its bytes run from element 0 plus this,
+  std::ptrdiff_t end;    ///< up to element 0 plus this.
+  std::size_t count;     ///< Its elements, or KILN_UNKNOWN_COUNT.
+
+  bool isEmpty() const { return lowest == end; }
+};
+
+struct Arguments {
+  const table::Kernel &kernel;
+  const kiln_arg *given;
+  Placement *placements; ///< One for each argument; meaningful for arrays.
+  kiln_device *device;   ///< Where the buffers live, if there are any.
+  bool hasHostArrays;
+
+  std::size_t size() const { return kernel.args.count; }
+  bool isArray(std::size_t i) const { return given[i].kind != KILN_ARG_VALUE; }
+  bool isOnHost(std::size_t i) const {
+    return given[i].kind == KILN_ARG_HOST || given[i].kind == KILN_ARG_HOST_CONST;
+  }
+  bool mayWrite(std::size_t i) const { return kernel.args[i].access != detail::Access::Read; }
+};
+
+/// Fills in the placements, the device and `hasHostArrays`. A host array is placed at its own address.
+Status checkArguments(Arguments &arguments, std::size_t count, const kiln_queue *queue);
+
+/// Refuses device pointers where the API has no addresses.
+Status checkArgumentsSuit(const Arguments &arguments, const kiln_device &device);
+
+} // namespace kiln::stub

@@ -1,0 +1,164 @@
+#include "runtime-stub/core/api.hpp"
+#include "runtime-stub/core/queue.hpp"
+#include "runtime-stub/core/thread_state.hpp"
+
+namespace kiln::stub {
+namespace {
+
+using QueueReference = std::unique_ptr<kiln_queue, void (*)(kiln_queue *)>;
+
+/// The queue of the buffer's last use, if it is still there. The caller holds the device's mutex.
+kiln_queue *lastQueueOf(const kiln_buffer &buffer) {
+  for (kiln_queue *queue : buffer.device->queues)
+    if (queue->id == buffer.lastQueue)
+      return queue;
+  return nullptr;
+}
+
+bool isInUseOn(const kiln_queue *queue, const kiln_buffer &buffer) {
+  return queue != nullptr && queue->completed < buffer.lastTicket;
+}
+
+Status checkPart(const kiln_buffer &buffer, std::size_t offset, std::size_t bytes) {
+  if (offset > buffer.bytes || bytes > buffer.bytes - offset)
+    return invalid("%zu bytes from offset %zu lie outside a buffer of %zu bytes", bytes, offset,
+                   buffer.bytes);
+  return KILN_OK;
+}
+
+/// A copy with the host runs on the queue that last used the buffer, so its wait reports that work's failure.
+Status copyWithHost(kiln_buffer &buffer, std::size_t offset, void *host, std::size_t bytes, bool toDevice) {
+  KILN_TRY(checkPart(buffer, offset, bytes));
+  if (bytes == 0)
+    return KILN_OK;
+  kiln_queue *queue = nullptr;
+  KILN_TRY(currentQueue(*buffer.device, queue));
+  {
+    const Lock lock(buffer.device->mutex);
+    if (kiln_queue *last = lastQueueOf(buffer); isInUseOn(last, buffer))
+      queue = last;
+    ++queue->references;
+  }
+  const QueueReference reference(queue, api::queue_release);
+  Driver &driver = *buffer.device->driver;
+  KILN_TRY(toDevice ? driver.write(queue->handle, buffer.memory, offset, host, bytes)
+                    : driver.read(queue->handle, buffer.memory, offset, host, bytes));
+  return api::queue_wait(queue);
+}
+
+Status copyThroughHost(kiln_buffer &to, std::size_t toOffset, kiln_buffer &from, std::size_t fromOffset,
+                       std::size_t bytes) {
+  std::string chunk(std::min(bytes, std::size_t{64} << 20), '\0');
+  for (std::size_t done = 0; done < bytes; done += chunk.size()) {
+    const std::size_t size = std::min(chunk.size(), bytes - done);
+    KILN_TRY(copyWithHost(from, fromOffset + done, chunk.data(), size, false));
+    KILN_TRY(copyWithHost(to, toOffset + done, chunk.data(), size, true));
+  }
+  return KILN_OK;
+}
+
+kiln_buffer *makeBuffer(kiln_device &device, Handle memory, std::size_t bytes, bool adopted) {
+  auto *buffer = new kiln_buffer;
+  buffer->device = &device;
+  buffer->memory = memory;
+  buffer->bytes = bytes;
+  buffer->adopted = adopted;
+  return buffer;
+}
+
+} // namespace
+
+Status useBuffer(kiln_queue &queue, kiln_buffer &buffer) {
+  // Where the API cannot order two queues itself, this waits with the device's mutex held.
+  if (buffer.lastQueue != queue.id)
+    if (const kiln_queue *last = lastQueueOf(buffer); isInUseOn(last, buffer))
+      KILN_TRY(queue.device->driver->order(queue.handle, last->handle));
+  buffer.lastQueue = queue.id;
+  buffer.lastTicket = queue.submitted;
+  return KILN_OK;
+}
+
+Status api::buffer_create(kiln_device *device, size_t bytes, kiln_buffer **buffer) {
+  KILN_NEED(device, buffer);
+  KILN_TRY(openDevice(*device));
+  Handle memory = nullptr;
+  Status status = bytes == 0 ? KILN_OK : device->driver->allocate(bytes, memory);
+  if (status == KILN_ERROR_OUT_OF_MEMORY) {
+    // Released buffers may be waiting for their launches.
+    settleQueues(*device);
+    status = device->driver->allocate(bytes, memory);
+  }
+  if (status != KILN_OK)
+    return fail(status, "cannot allocate %zu bytes on %s: %s", bytes, device->label.c_str(), last_error());
+  *buffer = makeBuffer(*device, memory, bytes, false);
+  return KILN_OK;
+}
+
+Status api::buffer_adopt(kiln_device *device, void *native, size_t bytes, kiln_buffer **buffer) {
+  KILN_NEED(device, native, buffer);
+  KILN_TRY(openDevice(*device));
+  KILN_TRY(device->driver->checkAdopted(native, bytes));
+  *buffer = makeBuffer(*device, native, bytes, true);
+  return KILN_OK;
+}
+
+void api::buffer_retain(kiln_buffer *buffer) {
+  if (buffer != nullptr)
+    ++buffer->references;
+}
+
+void api::buffer_release(kiln_buffer *buffer) {
+  if (buffer == nullptr || --buffer->references > 0)
+    return;
+  const std::unique_ptr<kiln_buffer> released(buffer);
+  if (buffer->adopted || buffer->memory == nullptr || isExiting())
+    return;
+  std::unique_lock lock(buffer->device->mutex);
+  kiln_queue *queue = lastQueueOf(*buffer);
+  if (!isInUseOn(queue, *buffer)) {
+    lock.unlock();
+    buffer->device->driver->deallocate(buffer->memory);
+    return;
+  }
+  queue->retired.push_back({buffer->memory, buffer->bytes});
+  if (isCrowded(*queue)) {
+    ++queue->references;
+    lock.unlock();
+    settle(*queue);
+    queue_release(queue);
+  }
+}
+
+kiln_device *api::buffer_device(kiln_buffer *buffer) { return buffer != nullptr ? buffer->device : nullptr; }
+
+void *api::buffer_native(kiln_buffer *buffer) { return buffer != nullptr ? buffer->memory : nullptr; }
+
+Status api::buffer_write(kiln_buffer *buffer, size_t offset, const void *from, size_t bytes) {
+  KILN_NEED(buffer, from);
+  return copyWithHost(*buffer, offset, const_cast<void *>(from), bytes, true);
+}
+
+Status api::buffer_read(kiln_buffer *buffer, size_t offset, void *to, size_t bytes) {
+  KILN_NEED(buffer, to);
+  return copyWithHost(*buffer, offset, to, bytes, false);
+}
+
+Status api::buffer_copy(kiln_buffer *to, size_t to_offset, kiln_buffer *from, size_t from_offset,
+                        size_t bytes) {
+  KILN_NEED(to, from);
+  KILN_TRY(checkPart(*to, to_offset, bytes));
+  KILN_TRY(checkPart(*from, from_offset, bytes));
+  if (to == from && to_offset < from_offset + bytes && from_offset < to_offset + bytes)
+    return invalid("the source and the destination of a copy overlap");
+  if (to->device != from->device || bytes == 0)
+    return copyThroughHost(*to, to_offset, *from, from_offset, bytes);
+  kiln_queue *queue = nullptr;
+  KILN_TRY(currentQueue(*to->device, queue));
+  const Lock lock(to->device->mutex);
+  beginWork(*queue);
+  KILN_TRY(useBuffer(*queue, *from));
+  KILN_TRY(useBuffer(*queue, *to));
+  return to->device->driver->copy(queue->handle, to->memory, to_offset, from->memory, from_offset, bytes);
+}
+
+} // namespace kiln::stub

@@ -1,0 +1,164 @@
+#include "runtime-stub/core/device_choice.hpp"
+
+#include "runtime-stub/core/api.hpp"
+#include "runtime-stub/core/filter.hpp"
+#include "runtime-stub/core/thread_state.hpp"
+#include "targets/descriptor/text.hpp"
+
+#include <cstdlib>
+
+namespace kiln::stub {
+namespace {
+
+using Kernels = std::span<const table::Kernel>;
+
+constexpr std::uint32_t allBackends = ~0U;
+
+struct Search {
+  const char *origin; ///< What to call the filter in messages.
+  const char *filter; ///< Null matches every device.
+  Kernels kernels;
+  std::uint32_t usefulBackends;
+};
+
+Search searchFor(const char *origin, const char *filter, const kiln_library *library) {
+  if (library == nullptr || library->kernels.empty())
+    return {origin, filter, {}, allBackends};
+  return {
+      origin, filter, {library->table->kernels.begin(), library->kernels.size()}, library->table->backends};
+}
+
+Search defaultSearch(const kiln_library *library) {
+  const char *filter = std::getenv("KILN_DEVICE");
+  return searchFor("KILN_DEVICE", filter != nullptr && !detail::trimmed(filter).empty() ? filter : nullptr,
+                   library);
+}
+
+/// Each term's number counts down as the devices of its kind go by.
+bool takeMatch(Filter &filter, const Capabilities &device) {
+  bool matches = false;
+  for (FilterTerm &term : filter)
+    if (term.matchesKind(device))
+      matches |= !term.number || (*term.number)-- == 0;
+  return matches;
+}
+
+bool mustVisit(const Filter &filter, Backend backend, std::uint32_t usefulBackends) {
+  const bool isUseful = ((usefulBackends >> static_cast<unsigned>(backend)) & 1U) != 0;
+  bool visit = false;
+  // A number counts useless devices too.
+  for (const FilterTerm &term : filter)
+    visit |= term.backend.value_or(backend) == backend && (isUseful || term.number);
+  return visit;
+}
+
+/// Higher is better: the fit, the device type, the back end's place in the table, then the size.
+std::uint64_t deviceScore(const kiln_device &device, Fit fit, std::size_t backendsAfter) {
+  const DeviceType type = device.capabilities().deviceType;
+  const unsigned typeRank = type == DeviceType::Gpu ? 3 : (type == DeviceType::Accelerator ? 2 : 1);
+  return ((static_cast<std::uint64_t>(fit) * 4 + typeRank) * 16 + backendsAfter) << 32 |
+         device.driver->facts.computeUnits;
+}
+
+/// Leaves `best` null if nothing matches. Opens no more drivers once nothing later could win.
+Status findBest(const Search &search, Filter filter, kiln_device *&best, Fit &bestFit) {
+  std::uint64_t bestScore = 0;
+  std::size_t backendsAfter = backends().size();
+  for (const BackendEntry &backend : backends()) {
+    --backendsAfter;
+    if (bestFit == Fit::Full && best->capabilities().deviceType == DeviceType::Gpu)
+      break;
+    if (!mustVisit(filter, backend.backend, search.usefulBackends))
+      continue;
+    const Devices *devices = nullptr;
+    KILN_TRY(devicesOf(backend, devices));
+    for (kiln_device *device : *devices) {
+      if (!takeMatch(filter, device->capabilities()))
+        continue;
+      const Fit fit = fitOf(search.kernels, device->capabilities());
+      if (const std::uint64_t score = deviceScore(*device, fit, backendsAfter); score > bestScore) {
+        bestScore = score;
+        bestFit = fit;
+        best = device;
+      }
+    }
+  }
+  return KILN_OK;
+}
+
+Status explainMisfit(const Search &search, const kiln_device &best) {
+  const table::Kernel *kernel = search.kernels.data();
+  while (fitOf({kernel, 1}, best.capabilities()) != Fit::None)
+    ++kernel;
+  return fail(KILN_ERROR_NO_VARIANT,
+              "no variant of kernel '%s' runs on %s, which is %s%s\nNo other device%s does better.%s",
+              kernel->name.str(), best.label.c_str(), best.descriptor.c_str(),
+              describeRefusals(*kernel, rankVariants(*kernel, best.capabilities())).c_str(),
+              search.filter != nullptr ? " that the filter matches" : "", devicePresenceNote().c_str());
+}
+
+Status findDevice(Search search, kiln_device *&device) {
+  Filter filter;
+  if (const std::string fault = parseFilter(search.filter != nullptr ? search.filter : "any", filter);
+      !fault.empty())
+    return fail(KILN_ERROR_FILTER_SYNTAX,
+                "syntax error in %s '%s': %s\nA filter is BACKEND:TYPE:NUMBER, with each part optional.%s",
+                search.origin, search.filter, fault.c_str(), devicePresenceNote().c_str());
+  kiln_device *best = nullptr;
+  Fit fit = Fit::None;
+  KILN_TRY(findBest(search, filter, best, fit));
+  if (best == nullptr && search.usefulBackends != allBackends) {
+    // Any device will do to explain what is missing.
+    search.usefulBackends = allBackends;
+    KILN_TRY(findBest(search, filter, best, fit));
+  }
+  if (best == nullptr && search.filter == nullptr)
+    return fail(KILN_ERROR_NO_DEVICE, "there is no device%s", devicePresenceNote().c_str());
+  if (best == nullptr)
+    return fail(KILN_ERROR_NO_DEVICE, "no device matches %s '%s'%s", search.origin, search.filter,
+                devicePresenceNote().c_str());
+  if (fit == Fit::None)
+    return explainMisfit(search, *best);
+  device = best;
+  return KILN_OK;
+}
+
+Status defaultDeviceOf(kiln_library &library, kiln_device *&device) {
+  if ((device = library.defaultDevice) != nullptr)
+    return KILN_OK;
+  KILN_TRY(findDevice(defaultSearch(&library), device));
+  library.defaultDevice = device;
+  log("library '%s' runs on %s by default", library.table->name.str(), device->label.c_str());
+  return KILN_OK;
+}
+
+} // namespace
+
+Status deviceForKernel(kiln_library &library, std::size_t kernel, kiln_device *&device) {
+  std::atomic<kiln_device *> &known = library.kernels[kernel].defaultDevice;
+  if ((device = threadState().chosenDevice()) != nullptr || (device = known) != nullptr)
+    return KILN_OK;
+  Status status = defaultDeviceOf(library, device);
+  if (status == KILN_ERROR_NO_VARIANT) {
+    Search search = defaultSearch(&library);
+    search.kernels = search.kernels.subspan(kernel, 1);
+    status = findDevice(search, device);
+  }
+  known = device;
+  return status;
+}
+
+Status api::device_find(const char *filter, kiln_library *library, kiln_device **device) {
+  KILN_NEED(device);
+  return findDevice(searchFor("the filter", filter, library), *device);
+}
+
+Status api::current_device(kiln_library *library, kiln_device **device) {
+  KILN_NEED(device);
+  if ((*device = threadState().chosenDevice()) != nullptr)
+    return KILN_OK;
+  return library != nullptr ? defaultDeviceOf(*library, *device)
+                            : findDevice(defaultSearch(nullptr), *device);
+}
+
+} // namespace kiln::stub

@@ -1,0 +1,127 @@
+// What the common code asks of a device API. A back end implements Driver, and adds a line to backends.cpp.
+#pragma once
+
+#include "runtime-stub/core/status.hpp"
+#include "targets/descriptor/library_table.hpp"
+
+#include <memory>
+
+namespace kiln::stub {
+
+namespace table = detail::table;
+using detail::Backend;
+using detail::Capabilities;
+using detail::DeviceType;
+using detail::Feature;
+using detail::ParamKind;
+using table::Size3;
+
+/// An object of the device API. Memory is its device address, where the API has addresses.
+using Handle = void *;
+
+/// A loaded entry point.
+struct Function {
+  Handle handle = nullptr;
+  std::uint32_t maxGroupSize = 0;
+  std::uint32_t state = 0; ///< The back end's own.
+};
+
+/// The back end's own record of when a launch began and ended.
+struct Timer {
+  Handle start = nullptr;
+  Handle stop = nullptr;
+};
+
+/// One grid of whole groups. A launch beyond the device's limits has several.
+struct Dispatch {
+  Function *function;
+  const table::EntryPoint *entry;
+  unsigned char *block; ///< Each parameter at its offset.
+  Size3 groups;
+  Size3 groupSize;
+  std::uint32_t localBytes; ///< Dynamic local memory, with the variant's base.
+  Timer *timer;             ///< Null unless the queue is timed.
+  bool isFirst, isLast;
+};
+
+struct DeviceFacts {
+  Capabilities capabilities;
+  std::string name;
+  std::string driverName;
+  std::string identity; ///< Stable between processes. Twins get a number from the common code.
+  Handle native = nullptr;
+  Handle context = nullptr; ///< Set by Driver::open.
+  std::uint32_t computeUnits = 1;
+  Size3 maxGroupShape{};
+  Size3 maxGroups{UINT32_MAX, UINT32_MAX, UINT32_MAX};
+  std::uint64_t maxDispatchThreads = UINT64_MAX;
+  bool hasAddresses = true;    ///< Otherwise an array is a handle and a ByteOffset parameter.
+  bool usesHostMemory = false; ///< Kernels take host arrays in place.
+
+  void state(Feature feature, bool on) { (on ? capabilities.present : capabilities.absent).add(feature); }
+};
+
+/// One device. Calls come from any thread, but `open` and `dispatch` never from two at once. Work on a queue
+/// runs in order; copies may return early, and their host memory stays valid until `finish`.
+class Driver {
+public:
+  virtual ~Driver() = default;
+
+  /// Comes before every other call, and again only if it failed.
+  virtual Status open() = 0;
+
+  virtual Status createQueue(bool timing, Handle &queue) = 0;
+  /// Checks a caller's queue. One that belongs to a context of its own sets `owner` to a Driver for that
+  /// context, which lives as long as the process.
+  virtual Status adoptQueue(void *native, bool timing, Driver *&owner, Handle &queue) = 0;
+  virtual void destroyQueue(Handle queue, bool adopted) = 0;
+  virtual void *nativeQueue(Handle queue) { return queue; }
+  virtual Status finish(Handle queue) = 0;
+  /// Makes later work on `waiter` follow all that is on `earlier` now.
+  virtual Status order(Handle /*waiter*/, Handle earlier) { return finish(earlier); }
+
+  virtual Status allocate(std::size_t bytes, Handle &memory) = 0;
+  virtual Status checkAdopted(Handle /*memory*/, std::size_t /*bytes*/) { return KILN_OK; }
+  virtual void deallocate(Handle memory) = 0;
+  virtual Status write(Handle queue, Handle to, std::size_t offset, const void *from, std::size_t bytes) = 0;
+  virtual Status read(Handle queue, Handle from, std::size_t offset, void *to, std::size_t bytes) = 0;
+  virtual Status copy(Handle queue, Handle to, std::size_t toOffset, Handle from, std::size_t fromOffset,
+                      std::size_t bytes) = 0;
+
+  /// A zero byte follows `binary`, which outlives the module.
+  virtual Status loadModule(std::string_view binary, Handle &module) = 0;
+  virtual void unloadModule(Handle module) = 0;
+  virtual Status findFunction(Handle module, const char *symbol, Function &function) = 0;
+  virtual void releaseFunction(Handle /*function*/) {}
+
+  virtual Status dispatch(Handle queue, const Dispatch &work) = 0;
+  /// Called once the launch is done.
+  virtual Status elapsed(const Timer &timer, double &seconds) = 0;
+  virtual void releaseTimerPart(Handle startOrStop) = 0;
+
+  DeviceFacts facts;
+};
+
+using Drivers = std::vector<std::unique_ptr<Driver>>;
+
+struct BackendEntry {
+  Backend backend;
+  /// Opens the API and adds its devices. A failure is logged, and leaves the others absent.
+  Status (*discover)(Drivers &found);
+};
+
+/// In the order of `kiln-rt devices`, which is also the order of preference between devices of one type.
+std::span<const BackendEntry> backends();
+
+/// Fills `functions` from the first of the `libraries` that is there. Both lists are names that each end in a
+/// zero byte, with an empty name last. A name that starts with '?' may be missing.
+Status loadDriverFunctions(const char *libraries, const char *names, void *functions);
+
+/// The name at `index` in such a list.
+const char *nameAt(const char *names, std::size_t index);
+
+std::string hexadecimal(std::span<const unsigned char> bytes);
+
+inline void *advanced(Handle address, std::size_t bytes) { return static_cast<char *>(address) + bytes; }
+
+} // namespace kiln::stub

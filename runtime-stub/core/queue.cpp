@@ -1,0 +1,237 @@
+#include "runtime-stub/core/queue.hpp"
+
+#include "runtime-stub/core/api.hpp"
+
+namespace kiln::stub {
+namespace {
+
+Status addQueue(kiln_device &device, Handle handle, std::uint32_t flags, bool adopted, kiln_queue *&queue) {
+  queue = new kiln_queue;
+  queue->device = &device;
+  queue->handle = handle;
+  queue->timing = (flags & KILN_QUEUE_TIMING) != 0;
+  queue->adopted = adopted;
+  const Lock lock(device.mutex);
+  queue->id = ++device.lastTicket;
+  device.queues.push_back(queue);
+  return KILN_OK;
+}
+
+bool isSettled(const kiln_queue &queue) { return queue.completed == queue.submitted; }
+
+Status takeFailure(kiln_queue &queue) {
+  const Lock lock(queue.device->mutex);
+  KILN_TRY(queue.failure.report());
+  return queue.device->orphanedFailure.report();
+}
+
+/// Calls `visit` for each queue that the device has now, without the device's mutex.
+void forEachQueue(kiln_device &device, KeptFailure &failure, Status (*visit)(kiln_queue *)) {
+  std::vector<kiln_queue *> queues;
+  {
+    const Lock lock(device.mutex);
+    queues = device.queues;
+    for (kiln_queue *queue : queues)
+      ++queue->references;
+  }
+  for (kiln_queue *queue : queues) {
+    failure.keep(visit(queue));
+    api::queue_release(queue);
+  }
+}
+
+Status settleIfBusy(kiln_queue *queue) {
+  std::unique_lock lock(queue->device->mutex);
+  const bool isBusy = !isSettled(*queue);
+  lock.unlock();
+  if (isBusy)
+    settle(*queue);
+  return KILN_OK;
+}
+
+Timer timerOf(const kiln_event &event) {
+  return {reinterpret_cast<Handle>(event.internal[1]), reinterpret_cast<Handle>(event.internal[2])};
+}
+
+} // namespace
+
+void settle(kiln_queue &queue) {
+  Driver &driver = *queue.device->driver;
+  const Lock waiting(queue.waiting);
+  std::unique_lock lock(queue.device->mutex);
+  const std::uint64_t ticket = queue.submitted;
+  queue.beingReported.swap(queue.reports);
+  const std::vector<RetiredMemory> retired = std::move(queue.retired);
+  lock.unlock();
+
+  // The first reading of a report waits for the queue as well.
+  KeptFailure failure;
+  if (queue.beingReported.empty())
+    failure.keep(driver.finish(queue.handle));
+  for (Report &report : queue.beingReported) {
+    const Status status = deliverReport(driver, queue.handle, report);
+    failure.keep(status);
+    if (status != KILN_OK)
+      driver.finish(queue.handle);
+  }
+  for (const RetiredMemory &released : retired)
+    driver.deallocate(released.memory);
+
+  lock.lock();
+  queue.completed = ticket;
+  queue.failure.keep(failure.report());
+  for (const Report &report : queue.beingReported)
+    queue.spareReports.push_back(report);
+  queue.beingReported.clear();
+}
+
+void settleQueues(kiln_device &device) {
+  KeptFailure none;
+  if (!isExiting())
+    forEachQueue(device, none, settleIfBusy);
+}
+
+Status reportFor(kiln_queue &queue, const table::Kernel &kernel, const table::Variant &variant,
+                 Handle &memory) {
+  // Launches of one variant share a buffer, unless that would put another kernel's output out of order.
+  for (auto pending = queue.reports.rbegin(); pending != queue.reports.rend(); ++pending) {
+    memory = pending->memory;
+    if (pending->variant == &variant)
+      return KILN_OK;
+    if (pending->prints && variant.prints)
+      break;
+  }
+  Report report;
+  report.prints = variant.prints;
+  for (Report &spare : queue.spareReports) {
+    if (spare.prints == report.prints) {
+      report = spare;
+      spare = queue.spareReports.back();
+      queue.spareReports.pop_back();
+      break;
+    }
+  }
+  report.kernel = &kernel;
+  report.variant = &variant;
+  const Status status = prepareReport(*queue.device->driver, queue.handle, report);
+  if (report.memory != nullptr)
+    (status == KILN_OK ? queue.reports : queue.spareReports).push_back(report);
+  memory = report.memory;
+  return status;
+}
+
+bool isCrowded(const kiln_queue &queue) {
+  constexpr std::size_t mostObjects = 64;
+  constexpr std::size_t mostBytes = std::size_t{256} << 20;
+  std::size_t bytes = 0;
+  for (const RetiredMemory &released : queue.retired)
+    bytes += released.bytes;
+  return queue.reports.size() + queue.retired.size() >= mostObjects || bytes > mostBytes;
+}
+
+Status api::queue_create(kiln_device *device, uint32_t flags, kiln_queue **queue) {
+  KILN_NEED(device, queue);
+  KILN_TRY(openDevice(*device));
+  Handle handle = nullptr;
+  KILN_TRY(device->driver->createQueue((flags & KILN_QUEUE_TIMING) != 0, handle));
+  return addQueue(*device, handle, flags, false, *queue);
+}
+
+Status api::queue_adopt(kiln_device *device, void *native, uint32_t flags, kiln_queue **queue) {
+  KILN_NEED(device, queue);
+  KILN_TRY(openDevice(*device));
+  Driver *owner = device->driver;
+  Handle handle = nullptr;
+  KILN_TRY(device->driver->adoptQueue(native, (flags & KILN_QUEUE_TIMING) != 0, owner, handle));
+  return addQueue(adoptedDevice(*owner, *device), handle, flags, true, *queue);
+}
+
+void api::queue_retain(kiln_queue *queue) {
+  if (queue != nullptr) {
+    const Lock lock(queue->device->mutex);
+    ++queue->references;
+  }
+}
+
+void api::queue_release(kiln_queue *queue) {
+  if (queue == nullptr)
+    return;
+  kiln_device &device = *queue->device;
+  std::unique_lock lock(device.mutex);
+  // Others can find the queue through its device until it is settled, so the last reference goes only then.
+  while (queue->references == 1 && !isSettled(*queue) && !isExiting()) {
+    lock.unlock();
+    settle(*queue);
+    lock.lock();
+  }
+  if (--queue->references > 0)
+    return;
+  std::erase(device.queues, queue);
+  device.orphanedFailure.keep(queue->failure.report());
+  lock.unlock();
+  if (!isExiting()) {
+    for (const Report &report : queue->spareReports)
+      device.driver->deallocate(report.memory);
+    for (const RetiredMemory &released : queue->retired)
+      device.driver->deallocate(released.memory);
+    device.driver->destroyQueue(queue->handle, queue->adopted);
+  }
+  delete queue;
+}
+
+kiln_device *api::queue_device(kiln_queue *queue) { return queue != nullptr ? queue->device : nullptr; }
+
+void *api::queue_native(kiln_queue *queue) {
+  return queue != nullptr ? queue->device->driver->nativeQueue(queue->handle) : nullptr;
+}
+
+Status api::queue_wait(kiln_queue *queue) {
+  KILN_NEED(queue);
+  settle(*queue);
+  return takeFailure(*queue);
+}
+
+Status api::device_wait(kiln_device *device) {
+  KILN_NEED(device);
+  KeptFailure failure;
+  forEachQueue(*device, failure, [](kiln_queue *queue) {
+    settleIfBusy(queue);
+    return takeFailure(*queue);
+  });
+  KILN_TRY(failure.report());
+  const Lock lock(device->mutex);
+  return device->orphanedFailure.report();
+}
+
+Status api::event_wait(const kiln_event *event) {
+  KILN_NEED(event);
+  if (event->queue == nullptr)
+    return KILN_OK;
+  std::unique_lock lock(event->queue->device->mutex);
+  const bool isDone = event->queue->completed >= event->internal[0];
+  lock.unlock();
+  return isDone ? takeFailure(*event->queue) : queue_wait(event->queue);
+}
+
+Status api::event_seconds(const kiln_event *event, double *seconds) {
+  KILN_NEED(event, seconds);
+  if (event->queue == nullptr || !event->queue->timing)
+    return invalid("this launch was not timed: use a queue made with kiln::timing::on or KILN_QUEUE_TIMING");
+  KILN_TRY(event_wait(event));
+  *seconds = 0;
+  const Timer timer = timerOf(*event);
+  return timer.start == nullptr ? KILN_OK : event->queue->device->driver->elapsed(timer, *seconds);
+}
+
+void api::event_release(kiln_event *event) {
+  if (event == nullptr || event->queue == nullptr)
+    return;
+  const Timer timer = timerOf(*event);
+  for (Handle part : {timer.start, timer.stop})
+    if (part != nullptr && !isExiting())
+      event->queue->device->driver->releaseTimerPart(part);
+  queue_release(event->queue);
+  *event = {};
+}
+
+} // namespace kiln::stub

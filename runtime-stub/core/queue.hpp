@@ -1,0 +1,69 @@
+// Queues and buffers. Work is numbered with tickets rather than tracked with the driver's events, which would
+// cost as much as the launch itself.
+#pragma once
+
+#include "runtime-stub/core/device.hpp"
+#include "runtime-stub/core/report.hpp"
+
+namespace kiln::stub {
+
+/// Memory that was released while work still used it.
+struct RetiredMemory {
+  Handle memory;
+  std::size_t bytes;
+};
+
+} // namespace kiln::stub
+
+struct kiln_queue {
+  kiln_device *device = nullptr;
+  kiln::stub::Handle handle = nullptr;
+  std::uint64_t id = 0; ///< Never reused, unlike an address.
+  bool timing = false;
+  bool adopted = false;
+
+  std::mutex waiting;                            ///< One wait at a time; taken before the device's mutex.
+  std::vector<kiln::stub::Report> beingReported; ///< Guarded by `waiting`.
+
+  // Guarded by the device's mutex.
+  std::size_t references = 1;
+  std::uint64_t submitted = 0; ///< The ticket of the latest work.
+  std::uint64_t completed = 0; ///< Work up to this ticket is known to be done.
+  std::vector<kiln::stub::Report> reports, spareReports;
+  std::vector<kiln::stub::RetiredMemory> retired;
+  kiln::stub::KeptFailure failure;
+};
+
+struct kiln_buffer {
+  kiln_device *device = nullptr;
+  kiln::stub::Handle memory = nullptr; ///< Null if the buffer is empty.
+  std::size_t bytes = 0;
+  bool adopted = false;
+  std::atomic<std::size_t> references = 1;
+
+  // Its uses run in order, so the last one stands for all. Guarded by the device's mutex.
+  std::uint64_t lastQueue = 0;
+  std::uint64_t lastTicket = 0;
+};
+
+namespace kiln::stub {
+
+/// Waits for the queue, and keeps a failure for the user's next wait.
+void settle(kiln_queue &queue);
+void settleQueues(kiln_device &device);
+
+// The caller of these holds the device's mutex.
+
+inline void beginWork(kiln_queue &queue) { queue.submitted = ++queue.device->lastTicket; }
+
+/// Makes the work just begun on `queue` follow the buffer's earlier uses.
+Status useBuffer(kiln_queue &queue, kiln_buffer &buffer);
+
+/// The status buffer for a launch of this variant.
+Status reportFor(kiln_queue &queue, const table::Kernel &kernel, const table::Variant &variant,
+                 Handle &memory);
+
+/// Whether the queue holds so many reports or so much retired memory that it should be settled.
+bool isCrowded(const kiln_queue &queue);
+
+} // namespace kiln::stub

@@ -1,0 +1,137 @@
+// Device scopes and their hooks.
+#include "runtime-stub/core/api.hpp"
+#include "runtime-stub/core/queue.hpp"
+#include "runtime-stub/core/thread_state.hpp"
+
+namespace kiln::stub {
+
+/// Scopes hold references, so a hook that is removed inside one is still left.
+struct Hook {
+  std::string key;
+  kiln_scope_hook callbacks{};
+  std::atomic<std::size_t> references = 1;
+};
+
+namespace {
+
+struct HookList {
+  std::mutex mutex;
+  std::vector<Hook *> hooks;
+
+  auto find(const char *key) {
+    auto position = hooks.begin();
+    while (position != hooks.end() && (*position)->key != key)
+      ++position;
+    return position;
+  }
+};
+
+HookList &hookList() {
+  static auto *const instance = new HookList;
+  return *instance;
+}
+
+void releaseHook(Hook *hook) {
+  if (--hook->references > 0)
+    return;
+  if (hook->callbacks.destroy != nullptr)
+    hook->callbacks.destroy(hook->callbacks.user);
+  delete hook;
+}
+
+/// Callbacks run without the lock, so they may add and remove hooks themselves.
+class RetainedHooks {
+public:
+  RetainedHooks() {
+    const Lock lock(hookList().mutex);
+    hooks = hookList().hooks;
+    for (Hook *hook : hooks)
+      ++hook->references;
+  }
+  RetainedHooks(const RetainedHooks &) = delete;
+  ~RetainedHooks() {
+    for (Hook *hook : hooks)
+      releaseHook(hook);
+  }
+
+  std::vector<Hook *> hooks;
+};
+
+} // namespace
+
+Status api::scope_enter(kiln_device *device, kiln_queue *queue) {
+  if (queue != nullptr && device != nullptr && queue->device != device)
+    return invalid("the scope's queue is on %s, not on %s", queue->device->label.c_str(),
+                   device->label.c_str());
+  if (queue != nullptr)
+    device = queue->device;
+  KILN_NEED(device);
+  auto &scopes = threadState().scopes;
+  scopes.push_back({device, queue, {}});
+  queue_retain(queue);
+  const RetainedHooks retained;
+  for (Hook *hook : retained.hooks) {
+    const kiln_scope_hook &callbacks = hook->callbacks;
+    if (const Status status =
+            callbacks.enter != nullptr ? callbacks.enter(callbacks.user, device) : KILN_OK) {
+      KeptFailure failure;
+      failure.keep(fail(status, "the scope hook '%s' failed: %s", hook->key.c_str(), last_error()));
+      scope_leave();
+      return failure.report();
+    }
+    scopes.back().hooks.push_back(hook);
+    ++hook->references;
+  }
+  return KILN_OK;
+}
+
+Status api::scope_leave() {
+  auto &scopes = threadState().scopes;
+  if (scopes.empty())
+    return invalid("this thread is in no device scope");
+  while (!scopes.back().hooks.empty()) {
+    Hook *hook = scopes.back().hooks.back();
+    scopes.back().hooks.pop_back();
+    if (hook->callbacks.leave != nullptr)
+      hook->callbacks.leave(hook->callbacks.user, scopes.back().device);
+    releaseHook(hook);
+  }
+  queue_release(scopes.back().queue);
+  scopes.pop_back();
+  return KILN_OK;
+}
+
+Status api::hook_add(const char *key, const kiln_scope_hook *hook) {
+  KILN_NEED(hook);
+  std::unique_ptr<Hook, void (*)(Hook *)> added(new Hook, releaseHook);
+  added->callbacks = *hook;
+  KILN_NEED(key);
+  added->key = key;
+  const Lock lock(hookList().mutex);
+  if (hookList().find(key) != hookList().hooks.end())
+    return invalid("there is already a scope hook '%s'", key);
+  hookList().hooks.push_back(added.release());
+  return KILN_OK;
+}
+
+Status api::hook_remove(const char *key) {
+  KILN_NEED(key);
+  std::unique_ptr<Hook, void (*)(Hook *)> removed(nullptr, releaseHook);
+  const Lock lock(hookList().mutex);
+  const auto position = hookList().find(key);
+  if (position == hookList().hooks.end())
+    return invalid("there is no scope hook '%s'", key);
+  removed.reset(*position);
+  hookList().hooks.erase(position);
+  return KILN_OK;
+}
+
+Status api::hook_list(void (*visit)(void *, const char *), void *user) {
+  KILN_NEED(visit);
+  const RetainedHooks retained;
+  for (const Hook *hook : retained.hooks)
+    visit(user, hook->key.c_str());
+  return KILN_OK;
+}
+
+} // namespace kiln::stub

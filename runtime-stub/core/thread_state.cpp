@@ -1,0 +1,81 @@
+#include "runtime-stub/core/thread_state.hpp"
+
+#include "runtime-stub/core/api.hpp"
+#include "runtime-stub/core/queue.hpp"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace kiln::stub {
+namespace {
+
+// A plain pointer with a pthread key, because a thread_local object would be destroyed before the static
+// objects whose destructors call the stub.
+constinit thread_local ThreadState *currentState = nullptr;
+
+void endThread(void *state) {
+  const std::unique_ptr<ThreadState> ended(static_cast<ThreadState *>(state));
+  while (!ended->scopes.empty())
+    api::scope_leave();
+  for (kiln_queue *queue : ended->queues)
+    api::queue_release(queue);
+  currentState = nullptr;
+}
+
+/// CPU drivers compile in the background, with static objects that they create long after they were opened.
+/// The main thread's thread_local objects are the only thing that exit destroys before all of those.
+struct ExitWatcher {
+  ~ExitWatcher() { settleBeforeExit(); }
+};
+
+[[gnu::noinline]] void beginThread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, endThread);
+    return made;
+  }();
+  currentState = new ThreadState;
+  pthread_setspecific(key, currentState);
+  if (syscall(SYS_gettid) == getpid()) {
+    thread_local const ExitWatcher watcher;
+  }
+}
+
+} // namespace
+
+ThreadState &threadState() {
+  if (currentState == nullptr)
+    beginThread();
+  return *currentState;
+}
+
+Status currentQueue(kiln_device &device, kiln_queue *&queue) {
+  ThreadState &state = threadState();
+  queue = nullptr;
+  for (kiln_queue *own : state.queues)
+    if (own->device == &device)
+      queue = own;
+  for (const Scope &scope : state.scopes)
+    if (scope.device == &device && scope.queue != nullptr)
+      queue = scope.queue;
+  if (queue == nullptr) {
+    KILN_TRY(api::queue_create(&device, 0, &queue));
+    state.queues.push_back(queue);
+  }
+  return KILN_OK;
+}
+
+Status api::set_default_device(kiln_device *device) {
+  threadState().defaultDevice = device;
+  return KILN_OK;
+}
+
+Status api::current_queue(kiln_device *device, kiln_queue **queue) {
+  KILN_NEED(device, queue);
+  KILN_TRY(currentQueue(*device, *queue));
+  queue_retain(*queue);
+  return KILN_OK;
+}
+
+} // namespace kiln::stub

@@ -1,0 +1,42 @@
+// What the stub uses of CUDA's driver API beyond module_api/. A test holds it against cuda.h.
+#pragma once
+
+#include "runtime-stub/module_api/api.hpp"
+
+namespace kiln::stub::cuda {
+
+using module_api::Object;
+
+// clang-format off
+#define KILN_CUDA_FUNCTIONS(X) \
+  X(cuGetErrorName, int(int, const char **)) \
+  X(cuDeviceGetAttribute, int(int *, int, int)) \
+  X(cuDeviceGetUuid, int(void *, int)) \
+  X(cuDevicePrimaryCtxRetain, int(Object *, int)) \
+  X(cuCtxGetCurrent, int(Object *)) \
+  X(cuCtxPushCurrent_v2, int(Object)) \
+  X(cuCtxPopCurrent_v2, int(Object *)) \
+  X(cuStreamGetCtx, int(Object, Object *)) \
+  X(cuFuncSetAttribute, int(Object, int, int))
+
+#define KILN_CUDA_CONSTANTS(X) \
+  X(DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
+  X(DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) X(DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3) X(DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4) \
+  X(DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5) X(DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6) X(DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7) \
+  X(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
+  X(DEVICE_ATTRIBUTE_WARP_SIZE, 10) \
+  X(DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+  X(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) X(DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
+// clang-format on
+
+#define KILN_CUDA_CONSTANT(name, value) inline constexpr int name = value;
+KILN_CUDA_CONSTANTS(KILN_CUDA_CONSTANT)
+
+struct Api {
+#define KILN_CUDA_FIELD(name, ...) module_api::Pointer<__VA_ARGS__> name;
+  KILN_CUDA_FUNCTIONS(KILN_CUDA_FIELD)
+};
+
+} // namespace kiln::stub::cuda

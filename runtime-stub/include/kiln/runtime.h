@@ -1,0 +1,250 @@
+/* Kiln's runtime stub: finds devices, chooses a binary for each kernel and launches it.
+ *
+ * No function aborts. One that fails returns a status and leaves a message for kiln_last_error(). All may be
+ * called from any thread. A zeroed struct holds the defaults, and releasing NULL does nothing. */
+#ifndef KILN_RUNTIME_H
+#define KILN_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum kiln_status {
+  KILN_OK,
+  KILN_ERROR_INVALID_ARGUMENT,
+  KILN_ERROR_FILTER_SYNTAX, /* A filter string or ONEAPI_DEVICE_SELECTOR is malformed. */
+  KILN_ERROR_NO_DEVICE,
+  KILN_ERROR_NO_KERNEL,  /* The library has no kernel of that name. */
+  KILN_ERROR_NO_VARIANT, /* None of the kernel's binaries runs on the device. */
+  KILN_ERROR_BAD_LIBRARY,
+  KILN_ERROR_DRIVER,
+  KILN_ERROR_OUT_OF_MEMORY,
+  KILN_ERROR_KERNEL_FAILED /* An assertion failed in a kernel. The device stays usable. */
+} kiln_status;
+
+typedef struct kiln_device kiln_device; /* Lives as long as the process. */
+typedef struct kiln_queue kiln_queue;
+typedef struct kiln_buffer kiln_buffer;
+typedef struct kiln_library kiln_library;
+
+/* The message of this thread's latest failure, valid until its next. */
+const char *kiln_last_error(void);
+/* Sets that message and returns `status`: for callbacks that fail. */
+kiln_status kiln_set_error(kiln_status status, const char *message);
+
+/* ---- Devices ---- */
+
+typedef struct kiln_device_info {
+  const char *id; /* The same for one device in every process on this machine. */
+  const char *name;
+  const char *driver;
+  const char *backend;     /* "cuda" */
+  const char *device_type; /* "gpu" */
+  const char *filter;      /* "cuda:gpu:0" */
+  const char *descriptor;  /* Its abilities, as a value for --target. */
+  void *native_device;     /* CUdevice, hipDevice_t, cl_device_id or ze_device_handle_t */
+} kiln_device_info;
+
+kiln_status kiln_device_count(size_t *count);
+/* In the order of `kiln-rt devices`. */
+kiln_status kiln_device_at(size_t index, kiln_device **device);
+/* The best device that `filter` matches, such as "cuda:gpu:0" or "gpu,cpu"; NULL matches all. With a
+ * `library`, the best on which all of its kernels run. */
+kiln_status kiln_device_find(const char *filter, kiln_library *library, kiln_device **device);
+const kiln_device_info *kiln_device_get_info(kiln_device *device);
+/* CUcontext, cl_context or ze_context_handle_t; NULL for HIP. */
+kiln_status kiln_device_native_context(kiln_device *device, void **context);
+/* Waits for all of the device's queues. */
+kiln_status kiln_device_wait(kiln_device *device);
+
+/* For this thread alone, from its next launch. NULL goes back to KILN_DEVICE or the best device. */
+kiln_status kiln_set_default_device(kiln_device *device);
+/* Where a launch on host arrays would run now. `library` may be NULL. */
+kiln_status kiln_current_device(kiln_library *library, kiln_device **device);
+/* The queue that this thread's launches on `device` use if they name none. Release it. */
+kiln_status kiln_current_queue(kiln_device *device, kiln_queue **queue);
+
+/* Scopes nest, and override the thread's default. Give a device or a queue. */
+kiln_status kiln_scope_enter(kiln_device *device, kiln_queue *queue);
+kiln_status kiln_scope_leave(void);
+
+/* Runs on the thread of each scope. If `enter` fails, the scope is not entered. Each may be NULL. */
+typedef struct kiln_scope_hook {
+  kiln_status (*enter)(void *user, kiln_device *device);
+  void (*leave)(void *user, kiln_device *device);
+  void (*destroy)(
+      void *user); /* Called once the hook is removed and its scopes are left, or if adding fails. */
+  void *user;
+} kiln_scope_hook;
+
+kiln_status kiln_hook_add(const char *key, const kiln_scope_hook *hook);
+kiln_status kiln_hook_remove(const char *key);
+kiln_status kiln_hook_list(void (*visit)(void *user, const char *key), void *user);
+
+/* Replaces dlopen and dlsym for the drivers not yet opened. Returns NULL for what is missing. */
+typedef void *(*kiln_driver_resolver)(const char *library, const char *symbol);
+void kiln_set_driver_resolver(kiln_driver_resolver resolver);
+
+/* ---- Queues: each runs its work in order ---- */
+
+enum { KILN_QUEUE_TIMING = 1 }; /* Its events know how long their launches took. */
+
+kiln_status kiln_queue_create(kiln_device *device, uint32_t flags, kiln_queue **queue);
+/* Wraps the caller's CUDA or HIP stream, in-order cl_command_queue or immediate Level Zero command list,
+ * which must outlive it. An OpenCL queue brings its own context and device: see kiln_queue_device. */
+kiln_status kiln_queue_adopt(kiln_device *device, void *native, uint32_t flags, kiln_queue **queue);
+void kiln_queue_retain(kiln_queue *queue);
+/* The last release waits for the queue. A failure that it finds is reported by the device's next wait. */
+void kiln_queue_release(kiln_queue *queue);
+kiln_device *kiln_queue_device(kiln_queue *queue);
+void *kiln_queue_native(kiln_queue *queue);
+/* Also writes what kernels printed, and reports the first failure since the last wait. */
+kiln_status kiln_queue_wait(kiln_queue *queue);
+
+/* ---- Buffers: work on one buffer runs in the order of the calls, whatever the queues ---- */
+
+kiln_status kiln_buffer_create(kiln_device *device, size_t bytes, kiln_buffer **buffer);
+/* Wraps the caller's device pointer or cl_mem, which must outlive it. */
+kiln_status kiln_buffer_adopt(kiln_device *device, void *native, size_t bytes, kiln_buffer **buffer);
+void kiln_buffer_retain(kiln_buffer *buffer);
+/* The memory stays until the launches that use it are done. */
+void kiln_buffer_release(kiln_buffer *buffer);
+kiln_device *kiln_buffer_device(kiln_buffer *buffer);
+void *kiln_buffer_native(kiln_buffer *buffer);
+/* These two wait. */
+kiln_status kiln_buffer_write(kiln_buffer *buffer, size_t offset, const void *from, size_t bytes);
+kiln_status kiln_buffer_read(kiln_buffer *buffer, size_t offset, void *to, size_t bytes);
+/* Waits only if the buffers are on different devices. The two ranges must not overlap. */
+kiln_status kiln_buffer_copy(kiln_buffer *to, size_t to_offset, kiln_buffer *from, size_t from_offset,
+                             size_t bytes);
+
+/* ---- Libraries ---- */
+
+/* Opens the table in a generated NAME.kiln.cpp, which must outlive the library. */
+kiln_status kiln_library_open(const void *table, size_t bytes, kiln_library **library);
+/* Reads NAME.manifest.json. Binaries are read and their hashes checked when first launched. Only programs
+ * that call this link the JSON parser. */
+kiln_status kiln_library_load(const char *manifest_path, kiln_library **library);
+
+/* Supplies the binaries that a table does not hold. */
+typedef struct kiln_binary_source {
+  /* The bytes, with a zero byte after them, must stay valid until `destroy`. */
+  kiln_status (*read)(void *user, const char *file, const char *sha256, const void **data, size_t *bytes);
+  void (*destroy)(void *user); /* Also called if opening fails. */
+  void *user;
+} kiln_binary_source;
+kiln_status kiln_library_open_with(const void *table, size_t bytes, const kiln_binary_source *source,
+                                   kiln_library **library);
+
+void kiln_library_retain(kiln_library *library);
+/* The last release waits for the devices that ran its kernels. */
+void kiln_library_release(kiln_library *library);
+/* Kernels are numbered from 0, in the manifest's order. */
+size_t kiln_library_kernel_count(kiln_library *library);
+const char *kiln_library_kernel_name(kiln_library *library, size_t kernel);
+kiln_status kiln_library_find_kernel(kiln_library *library, const char *name, size_t *kernel);
+
+typedef enum kiln_outcome { KILN_CHOSEN, KILN_OUTRANKED, KILN_REFUSED } kiln_outcome;
+
+typedef struct kiln_verdict {
+  kiln_outcome outcome;
+  const char *target;
+  const char *format; /* This and `fp64` are empty for a target that the build skipped. */
+  const char *fp64;
+  const char *reason;
+} kiln_verdict;
+
+/* Says of each variant whether it runs on `device` and why, the chosen one first. After a launch there, that
+ * includes the variants which the driver rejected. */
+kiln_status kiln_library_explain(kiln_library *library, size_t kernel, kiln_device *device,
+                                 void (*visit)(void *user, const kiln_verdict *verdict), void *user);
+
+/* ---- Launches ---- */
+
+typedef enum kiln_unit {
+  KILN_ITEMS,  /* Exactly these items. */
+  KILN_GROUPS, /* This many groups. */
+  KILN_COVER   /* These items, rounded up to whole groups. */
+} kiln_unit;
+
+/* From `start` up to, and without, `stop`. A `step` of 0 means 1; a negative one counts down. */
+typedef struct kiln_slice {
+  int64_t start, stop, step;
+} kiln_slice;
+
+typedef struct kiln_launch_config {
+  kiln_unit unit;
+  uint32_t rank; /* 1 to 3 */
+  kiln_slice extent[3];
+  uint32_t
+      group[3]; /* All 0: the kernel's own size, or for a flat kernel the stub's choice. Otherwise 0 is 1. */
+  size_t local_bytes;
+  kiln_queue *queue;
+} kiln_launch_config;
+
+typedef enum kiln_arg_kind {
+  KILN_ARG_VALUE,
+  KILN_ARG_HOST,       /* Copied to the device, and back if the kernel may write it. */
+  KILN_ARG_HOST_CONST, /* The kernel must not write it. */
+  KILN_ARG_BUFFER,
+  KILN_ARG_DEVICE_POINTER
+} kiln_arg_kind;
+
+#define KILN_UNKNOWN_COUNT SIZE_MAX /* For a device pointer passed as `T *`. */
+
+typedef struct kiln_arg {
+  kiln_arg_kind kind;
+  uint32_t rank;    /* Of a view; 0 otherwise. */
+  const char *type; /* As in the manifest, such as "f32"; NULL checks the size alone. */
+  size_t size;      /* Of the value, or of one element. */
+  const void *data; /* The value, the host array or the device pointer. */
+  kiln_buffer *buffer;
+  size_t offset; /* The bytes before element 0 in `buffer`. */
+  size_t count;  /* The elements of an array that is no view. */
+  const size_t *extents;
+  const ptrdiff_t *strides; /* In bytes. */
+} kiln_arg;
+
+static inline kiln_arg kiln_value_arg(const char *type, size_t size, const void *value) {
+  const kiln_arg arg = {KILN_ARG_VALUE, 0, type, size, value, NULL, 0, 0, NULL, NULL};
+  return arg;
+}
+static inline kiln_arg kiln_host_arg(const char *type, size_t size, void *array, size_t count) {
+  const kiln_arg arg = {KILN_ARG_HOST, 0, type, size, array, NULL, 0, count, NULL, NULL};
+  return arg;
+}
+static inline kiln_arg kiln_const_host_arg(const char *type, size_t size, const void *array, size_t count) {
+  const kiln_arg arg = {KILN_ARG_HOST_CONST, 0, type, size, array, NULL, 0, count, NULL, NULL};
+  return arg;
+}
+static inline kiln_arg kiln_buffer_arg(const char *type, size_t size, kiln_buffer *buffer, size_t first,
+                                       size_t count) {
+  const kiln_arg arg = {KILN_ARG_BUFFER, 0, type, size, NULL, buffer, first * size, count, NULL, NULL};
+  return arg;
+}
+
+/* A launch that was made. It is a value, so that a launch allocates nothing; release it once. */
+typedef struct kiln_event {
+  kiln_queue *queue;
+  const char *target; /* The variant and the entry point that ran, valid as long as the library. */
+  const char *entry;
+  uint64_t internal[3];
+} kiln_event;
+
+/* Waits if an argument is a host array. `event` may be NULL; it is zeroed if the launch fails. */
+kiln_status kiln_launch(kiln_library *library, size_t kernel, const kiln_launch_config *config,
+                        const kiln_arg *args, size_t arg_count, kiln_event *event);
+
+/* Returns at once if the launch is known to be done, and is otherwise kiln_queue_wait. */
+kiln_status kiln_event_wait(const kiln_event *event);
+/* Waits, and gives the launch's time on the device. Needs a queue with KILN_QUEUE_TIMING. */
+kiln_status kiln_event_seconds(const kiln_event *event, double *seconds);
+void kiln_event_release(kiln_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

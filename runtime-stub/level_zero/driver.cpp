@@ -1,0 +1,349 @@
+// Level Zero. A queue is an immediate command list, which neither keeps its commands in order nor is safe
+// between threads: a barrier follows each command, under the queue's own lock.
+#include "runtime-stub/core/driver.hpp"
+
+#include "runtime-stub/core/api.hpp"
+#include "runtime-stub/level_zero/api.hpp"
+#include "targets/descriptor/text.hpp"
+
+#include <mutex>
+
+#define KILN_ZE(name, ...) ::kiln::stub::ze::checked(#name, ::kiln::stub::ze::api.name(__VA_ARGS__))
+
+namespace kiln::stub {
+namespace ze {
+namespace {
+
+Api api;
+
+Status checked(const char *call, int code) {
+  const auto result = static_cast<U32>(code);
+  return code == 0 ? KILN_OK
+                   : driverFailure(call, code, nullptr,
+                                   result == RESULT_ERROR_OUT_OF_HOST_MEMORY ||
+                                       result == RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+}
+
+/// An event with a pool of its own.
+struct Event {
+  Object pool = nullptr;
+  Object handle = nullptr;
+  bool isPending = false; ///< A command will signal it.
+
+  Event() = default;
+  Event(const Event &) = delete;
+  ~Event() {
+    if (isPending)
+      api.zeEventHostSynchronize(handle, UINT64_MAX);
+    if (handle != nullptr)
+      api.zeEventDestroy(handle);
+    if (pool != nullptr)
+      api.zeEventPoolDestroy(pool);
+  }
+
+  Status create(DeviceFacts &device, U32 flags) {
+    const EventPoolDesc poolDesc{{}, EVENT_POOL_FLAG_HOST_VISIBLE | flags, 1};
+    const EventDesc desc{{}, 0, EVENT_SCOPE_FLAG_HOST, EVENT_SCOPE_FLAG_HOST};
+    KILN_TRY(KILN_ZE(zeEventPoolCreate, device.context, &poolDesc, 1, &device.native, &pool));
+    return KILN_ZE(zeEventCreate, pool, &desc, &handle);
+  }
+};
+
+struct CommandList {
+  Object handle = nullptr;
+  std::mutex appending;
+  std::mutex finishing; ///< Guards `done`.
+  Event done;
+  bool doneIsSignalled = false;
+
+  Status appendBarrier(Object signal = nullptr) const {
+    return KILN_ZE(zeCommandListAppendBarrier, handle, signal, 0, nullptr);
+  }
+
+  Status appendCopy(void *to, const void *from, size_t bytes) {
+    std::unique_lock lock(appending);
+    KILN_TRY(KILN_ZE(zeCommandListAppendMemoryCopy, handle, to, from, bytes, nullptr, 0, nullptr));
+    KeptFailure failure;
+    const Status status = appendBarrier();
+    failure.keep(status);
+    lock.unlock();
+    // The caller takes a failure to mean that its memory is no longer in use.
+    if (status != KILN_OK)
+      finish();
+    return failure.report();
+  }
+
+  Status finish() {
+    const std::lock_guard finishLock(finishing);
+    if (done.isPending)
+      KILN_TRY(awaitDone());
+    if (doneIsSignalled)
+      KILN_TRY(KILN_ZE(zeEventHostReset, done.handle));
+    doneIsSignalled = false;
+    {
+      const std::lock_guard lock(appending);
+      KILN_TRY(appendBarrier(done.handle));
+    }
+    done.isPending = true;
+    return awaitDone();
+  }
+
+  Status awaitDone() {
+    KILN_TRY(KILN_ZE(zeEventHostSynchronize, done.handle, UINT64_MAX));
+    done.isPending = false;
+    doneIsSignalled = true;
+    return KILN_OK;
+  }
+};
+
+CommandList &listOf(Handle queue) { return *static_cast<CommandList *>(queue); }
+
+class LevelZeroDriver final : public Driver {
+public:
+  Status describe(Object owner, Object device) {
+    DriverProperties version{};
+    DeviceProperties properties{};
+    driver = owner;
+    facts.native = device;
+    KILN_TRY(KILN_ZE(zeDriverGetProperties, driver, &version));
+    KILN_TRY(KILN_ZE(zeDeviceGetProperties, device, &properties));
+    facts.name = properties.name;
+    facts.driverName = detail::formatted("Level Zero %#x", version.driverVersion);
+    facts.identity = hexadecimal(properties.uuid);
+    facts.computeUnits =
+        properties.numSlices * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
+    facts.capabilities.backend = Backend::LevelZero;
+    facts.capabilities.deviceType = properties.type == DEVICE_TYPE_GPU   ? DeviceType::Gpu
+                                    : properties.type == DEVICE_TYPE_CPU ? DeviceType::Cpu
+                                                                         : DeviceType::Accelerator;
+    maxAllocation = properties.maxMemAllocSize;
+    secondsPerTick = static_cast<double>(properties.timerResolution) * 1e-9;
+    tickMask = properties.kernelTimestampValidBits < 64 ? (U64{1} << properties.kernelTimestampValidBits) - 1
+                                                        : UINT64_MAX;
+    KILN_TRY(describeLimits());
+    KILN_TRY(describeFeatures());
+    return findComputeGroup();
+  }
+
+  Status open() override {
+    const ContextDesc desc{};
+    return KILN_ZE(zeContextCreate, driver, &desc, &facts.context);
+  }
+
+  Status createQueue(bool, Handle &queue) override {
+    auto list = std::make_unique<CommandList>();
+    const QueueDesc desc{{}, computeGroup, 0, 0, COMMAND_QUEUE_MODE_ASYNCHRONOUS, 0};
+    KILN_TRY(list->done.create(facts, 0));
+    KILN_TRY(KILN_ZE(zeCommandListCreateImmediate, facts.context, facts.native, &desc, &list->handle));
+    queue = list.release();
+    return KILN_OK;
+  }
+
+  Status adoptQueue(void *native, bool, Driver *&, Handle &queue) override {
+    if (native == nullptr)
+      return invalid("the command list is NULL");
+    auto list = std::make_unique<CommandList>();
+    list->handle = native;
+    KILN_TRY(list->done.create(facts, 0));
+    queue = list.release();
+    return KILN_OK;
+  }
+
+  void destroyQueue(Handle queue, bool adopted) override {
+    const std::unique_ptr<CommandList> list(&listOf(queue));
+    if (!adopted)
+      api.zeCommandListDestroy(list->handle);
+  }
+
+  void *nativeQueue(Handle queue) override { return listOf(queue).handle; }
+  Status finish(Handle queue) override { return listOf(queue).finish(); }
+
+  Status allocate(size_t bytes, Handle &memory) override {
+    RelaxedLimitsDesc relaxed{{}, RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE};
+    DeviceAllocDesc desc{};
+    desc.pNext = bytes > maxAllocation ? &relaxed : nullptr;
+    return KILN_ZE(zeMemAllocDevice, facts.context, &desc, bytes, 256, facts.native, &memory);
+  }
+
+  void deallocate(Handle memory) override { api.zeMemFree(facts.context, memory); }
+
+  Status write(Handle queue, Handle to, size_t offset, const void *from, size_t bytes) override {
+    return listOf(queue).appendCopy(advanced(to, offset), from, bytes);
+  }
+  Status read(Handle queue, Handle from, size_t offset, void *to, size_t bytes) override {
+    return listOf(queue).appendCopy(to, advanced(from, offset), bytes);
+  }
+  Status copy(Handle queue, Handle to, size_t toOffset, Handle from, size_t fromOffset,
+              size_t bytes) override {
+    return listOf(queue).appendCopy(advanced(to, toOffset), advanced(from, fromOffset), bytes);
+  }
+
+  Status loadModule(std::string_view binary, Handle &module) override {
+    // Without this flag, a kernel addresses each buffer with 32 bits.
+    const ModuleDesc desc{{},
+                          MODULE_FORMAT_IL_SPIRV,
+                          binary.size(),
+                          binary.data(),
+                          "-ze-opt-greater-than-4GB-buffer-required",
+                          nullptr};
+    Object buildLog = nullptr;
+    const Status status = KILN_ZE(zeModuleCreate, facts.context, facts.native, &desc, &module, &buildLog);
+    if (buildLog == nullptr)
+      return status;
+    size_t bytes = 0;
+    if (status != KILN_OK && api.zeModuleBuildLogGetString(buildLog, &bytes, nullptr) == 0) {
+      std::string text(bytes, '\0');
+      api.zeModuleBuildLogGetString(buildLog, &bytes, text.data());
+      fail(status, "%s: %.2000s", stub::api::last_error(), text.c_str());
+    }
+    api.zeModuleBuildLogDestroy(buildLog);
+    return status;
+  }
+
+  void unloadModule(Handle module) override { api.zeModuleDestroy(module); }
+
+  Status findFunction(Handle module, const char *symbol, Function &function) override {
+    const KernelDesc desc{{}, 0, symbol};
+    function.maxGroupSize = *facts.capabilities.maxGroupSize;
+    return KILN_ZE(zeKernelCreate, module, &desc, &function.handle);
+  }
+
+  void releaseFunction(Handle function) override { api.zeKernelDestroy(function); }
+
+  Status dispatch(Handle queue, const Dispatch &work) override {
+    Object kernel = work.function->handle;
+    KILN_TRY(KILN_ZE(zeKernelSetGroupSize, kernel, work.groupSize[0], work.groupSize[1], work.groupSize[2]));
+    U32 index = 0;
+    for (const table::Param &param : work.entry->params) {
+      const bool isLocal = param.kind == ParamKind::LocalMemory;
+      if (!param.spilled)
+        KILN_TRY(KILN_ZE(zeKernelSetArgumentValue, kernel, index++,
+                         isLocal ? std::max(work.localBytes, 16U) : param.size,
+                         isLocal ? nullptr : work.block + param.offset));
+    }
+    Event *event = nullptr;
+    if (work.timer != nullptr && (work.isFirst || work.isLast)) {
+      (work.isFirst ? work.timer->start : work.timer->stop) = event = new Event;
+      KILN_TRY(event->create(facts, EVENT_POOL_FLAG_KERNEL_TIMESTAMP));
+    }
+    CommandList &list = listOf(queue);
+    const std::lock_guard lock(list.appending);
+    KILN_TRY(KILN_ZE(zeCommandListAppendLaunchKernel, list.handle, kernel, work.groups.data(),
+                     event != nullptr ? event->handle : nullptr, 0, nullptr));
+    if (event != nullptr)
+      event->isPending = true;
+    return list.appendBarrier();
+  }
+
+  Status elapsed(const Timer &timer, double &seconds) override {
+    KernelTimestamps first{};
+    KernelTimestamps last{};
+    KILN_TRY(KILN_ZE(zeEventQueryKernelTimestamp, static_cast<Event *>(timer.start)->handle, &first));
+    KILN_TRY(KILN_ZE(zeEventQueryKernelTimestamp,
+                     static_cast<Event *>(timer.stop != nullptr ? timer.stop : timer.start)->handle, &last));
+    seconds = static_cast<double>((last.globalEnd - first.globalStart) & tickMask) * secondsPerTick;
+    return KILN_OK;
+  }
+
+  void releaseTimerPart(Handle event) override { delete static_cast<Event *>(event); }
+
+private:
+  Status describeLimits() {
+    ComputeProperties compute{};
+    KILN_TRY(KILN_ZE(zeDeviceGetComputeProperties, facts.native, &compute));
+    facts.capabilities.maxGroupSize = compute.maxTotalGroupSize;
+    facts.capabilities.localMemory = compute.maxSharedLocalMemory;
+    for (U32 size = 1; size <= 1024; size *= 2)
+      for (U32 i = 0; i < std::min(compute.numSubGroupSizes, 8U); ++i)
+        if (compute.subGroupSizes[i] == size)
+          facts.capabilities.subgroupSizes.push_back(size);
+    facts.maxGroupShape = {compute.maxGroupSizeX, compute.maxGroupSizeY, compute.maxGroupSizeZ};
+    facts.maxGroups = {compute.maxGroupCountX, compute.maxGroupCountY, compute.maxGroupCountZ};
+    // The driver hands the global size to a kernel in 32 bits.
+    facts.maxDispatchThreads = UINT32_MAX;
+    return KILN_OK;
+  }
+
+  Status describeFeatures() {
+    FloatAtomicProperties atomics{};
+    ModuleProperties module{};
+    module.pNext = &atomics;
+    KILN_TRY(KILN_ZE(zeDeviceGetModuleProperties, facts.native, &module));
+    const U32 version = module.spirvVersionSupported;
+    facts.capabilities.spirv = std::min((version >> 16) * 100 + (version & 0xffff), 106U);
+    facts.state(Feature::Fp64, (module.flags & DEVICE_MODULE_FLAG_FP64) != 0);
+    facts.state(Feature::Fp16, (module.flags & DEVICE_MODULE_FLAG_FP16) != 0);
+    facts.state(Feature::Atomics64, (module.flags & DEVICE_MODULE_FLAG_INT64_ATOMICS) != 0);
+    facts.state(Feature::FloatAtomics, (atomics.fp32Flags & DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD) != 0);
+    facts.state(Feature::GenericPointers, true);
+    facts.state(Feature::Subgroups, !facts.capabilities.subgroupSizes.empty());
+    // The specification's SPIR-V environment has Intel's subgroup instructions.
+    facts.capabilities.extensions.emplace_back(std::string_view("SPV_INTEL_subgroups"));
+    return KILN_OK;
+  }
+
+  Status findComputeGroup() {
+    std::array<QueueGroupProperties, 16> groups{};
+    U32 count = 0;
+    KILN_TRY(KILN_ZE(zeDeviceGetCommandQueueGroupProperties, facts.native, &count, nullptr));
+    count = std::min<U32>(count, groups.size());
+    KILN_TRY(KILN_ZE(zeDeviceGetCommandQueueGroupProperties, facts.native, &count, groups.data()));
+    for (computeGroup = 0; computeGroup < count; ++computeGroup)
+      if ((groups[computeGroup].flags & COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE) != 0)
+        return KILN_OK;
+    return fail(KILN_ERROR_DRIVER, "'%s' has no queue that runs kernels", facts.name.c_str());
+  }
+
+  Object driver = nullptr;
+  U32 computeGroup = 0;
+  U64 maxAllocation = 0;
+  U64 tickMask = 0;
+  double secondsPerTick = 0;
+};
+
+/// zeInitDrivers lets other users in the process choose other driver types. Old drivers know only zeInit.
+Status listDrivers(std::vector<Object> &drivers) {
+  InitDriverTypeDesc desc;
+  U32 count = 0;
+  if (api.zeInitDrivers != nullptr && api.zeInitDrivers(&count, nullptr, &desc) == 0 && count > 0) {
+    drivers = std::vector<Object>(count);
+    return KILN_ZE(zeInitDrivers, &count, drivers.data(), &desc);
+  }
+  count = 0;
+  KILN_TRY(KILN_ZE(zeInit, 0));
+  KILN_TRY(KILN_ZE(zeDriverGet, &count, nullptr));
+  drivers = std::vector<Object>(count);
+  return KILN_ZE(zeDriverGet, &count, drivers.data());
+}
+
+Status addDriverDevices(Object owner, Drivers &found) {
+  U32 count = 0;
+  KILN_TRY(KILN_ZE(zeDeviceGet, owner, &count, nullptr));
+  std::vector<Object> devices(count);
+  KILN_TRY(KILN_ZE(zeDeviceGet, owner, &count, devices.data()));
+  for (Object device : devices) {
+    auto driver = std::make_unique<LevelZeroDriver>();
+    if (driver->describe(owner, device) == KILN_OK)
+      found.push_back(std::move(driver));
+    else
+      log("level_zero: %s", stub::api::last_error());
+  }
+  return KILN_OK;
+}
+
+} // namespace
+} // namespace ze
+
+Status discoverLevelZero(Drivers &found) {
+#define KILN_ZE_NAME(name, ...) #name "\0"
+  KILN_TRY(loadDriverFunctions("libze_loader.so.1\0", KILN_ZE_FUNCTIONS(KILN_ZE_NAME) "?zeInitDrivers\0",
+                               &ze::api));
+  std::vector<ze::Object> drivers;
+  KILN_TRY(ze::listDrivers(drivers));
+  for (ze::Object driver : drivers)
+    if (ze::addDriverDevices(driver, found) != KILN_OK)
+      log("level_zero: %s", api::last_error());
+  return KILN_OK;
+}
+
+} // namespace kiln::stub

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kiln::stub {
+
+/// As 64 hexadecimal digits. The stub links no library that has it.
+std::string sha256(std::string_view bytes);
+
+} // namespace kiln::stub

@@ -1,0 +1,84 @@
+// What the CUDA and HIP back ends share: streams, memory, modules and launches.
+#pragma once
+
+#include "runtime-stub/core/driver.hpp"
+#include "runtime-stub/module_api/api.hpp"
+
+namespace kiln::stub::module_api {
+
+/// One vendor's functions.
+struct Vendor {
+  Api api;
+  const char *names; ///< Of `api`'s functions, in order.
+  const char *(*errorName)(int code);
+
+  Status checked(const char *call, int code) const;
+  Status checkedAt(std::size_t offsetInApi, int code) const;
+};
+
+#define KILN_MODULE_CALL(vendor, name, ...)                                                                  \
+  (vendor).checkedAt(offsetof(::kiln::stub::module_api::Api, name), (vendor).api.name(__VA_ARGS__))
+
+class ModuleDriver : public Driver {
+public:
+  explicit ModuleDriver(const Vendor &vendor) : vendor(vendor) {}
+
+  /// Fills in the facts of the device with this ordinal.
+  Status describe(int ordinal);
+
+  Status createQueue(bool timing, Handle &queue) override;
+  void destroyQueue(Handle queue, bool adopted) override;
+  Status finish(Handle queue) override;
+  Status order(Handle waiter, Handle earlier) override;
+  Status allocate(size_t bytes, Handle &memory) override;
+  void deallocate(Handle memory) override;
+  Status write(Handle queue, Handle to, size_t offset, const void *from, size_t bytes) override;
+  Status read(Handle queue, Handle from, size_t offset, void *to, size_t bytes) override;
+  Status copy(Handle queue, Handle to, size_t toOffset, Handle from, size_t fromOffset,
+              size_t bytes) override;
+  Status loadModule(std::string_view binary, Handle &module) override;
+  void unloadModule(Handle module) override;
+  Status findFunction(Handle module, const char *symbol, Function &function) override;
+  Status dispatch(Handle queue, const Dispatch &work) override;
+  Status elapsed(const Timer &timer, double &seconds) override;
+  void releaseTimerPart(Handle event) override;
+
+protected:
+  /// Makes this device the thread's current one, and gives the caller's back at the end.
+  class Current {
+  public:
+    explicit Current(ModuleDriver &driver) : driver(driver), status(driver.enter(previous)) {}
+    Current(const Current &) = delete;
+    ~Current() {
+      if (previous)
+        driver.leave(*previous);
+    }
+
+  private:
+    ModuleDriver &driver;
+    std::optional<int> previous;
+
+  public:
+    const Status status;
+  };
+
+  /// Sets `previous` if `leave` has something to undo.
+  virtual Status enter(std::optional<int> &previous) = 0;
+  virtual void leave(int previous) = 0;
+  virtual Status describeVendorFacts(int driverVersion) = 0;
+  /// Passes the parameters in the vendor's way, through `launchWith`.
+  virtual Status launch(Handle queue, const Dispatch &work) = 0;
+
+  Status launchWith(Handle queue, const Dispatch &work, void **parameters, void **extra) const;
+
+  const Vendor &vendor;
+  int device = 0;
+
+private:
+  Status record(Handle queue, int flags, Handle &event) const;
+};
+
+/// Initializes the API and adds a Driver from `make` for each device.
+Status discoverDevices(const Vendor &vendor, ModuleDriver *(*make)(), Drivers &found);
+
+} // namespace kiln::stub::module_api
