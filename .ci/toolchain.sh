@@ -26,9 +26,36 @@ ensure_environment() {
   ) 9>"$cache/lock"
 }
 
+# Intel's GPU compiler is not in conda-forge. Debian's and Ubuntu's package is unpacked into the cache, with
+# whatever libraries the system lacks, which needs no root.
+ensure_ocloc() {
+  local folder=$cache/ocloc package
+  local apt=(apt-get -qq -o "Dir::State::Lists=$folder/apt/lists" -o "Dir::Cache=$folder/apt"
+    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
+  command -v ocloc >/dev/null && return
+  command -v apt-get >/dev/null || return 1
+  echo "dev: unpacking ocloc into $folder" >&2
+  mkdir -p "$folder"/apt/{lists,archives}/partial "$folder/bin"
+  "${apt[@]}" update >&2 &&
+    "${apt[@]}" install -y --download-only --reinstall --no-install-recommends intel-opencl-icd >&2 || return 1
+  for package in "$folder"/apt/archives/*.deb; do dpkg-deb -x "$package" "$folder" || return 1; done
+  rm -r "$folder/apt"
+  [[ -x $folder/usr/bin/ocloc ]] || return 1
+  printf '#!/bin/sh\nLD_LIBRARY_PATH="%s" exec "%s" "$@"\n' \
+    "$folder/usr/lib/x86_64-linux-gnu:$folder/usr/lib/x86_64-linux-gnu/intel-opencl:$folder/usr/lib" \
+    "$folder/usr/bin/ocloc" >"$folder/bin/ocloc"
+  chmod +x "$folder/bin/ocloc"
+}
+
+# What only the tests need, and can do without.
+ensure_test_tools() {
+  (flock 9 && ensure_ocloc) 9>"$cache/ocloc.lock" ||
+    echo "dev: cannot install ocloc (Intel's GPU compiler), so its tests will be skipped" >&2
+}
+
 enter_toolchain() {
   ensure_environment "$root/environment.yml" "$toolchain"
-  export PATH=$build/bin:$toolchain/bin:$toolchain/libexec/llvm:$PATH
+  export PATH=$build/bin:$toolchain/bin:$toolchain/libexec/llvm:$PATH:$cache/ocloc/bin
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }

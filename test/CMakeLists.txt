@@ -1,3 +1,6 @@
 find_package(Catch2 3 REQUIRED)
 add_subdirectory(bench)
 add_subdirectory(codegen/devicelib)
+add_subdirectory(conformance)
+add_subdirectory(random)
+add_subdirectory(fp64)

@@ -1,1 +1,79 @@
-add_custom_target(benchmarks)
+if(NOT TARGET kiln)
+  add_custom_target(benchmarks)
+  return()
+endif()
+
+# Everything that `run` needs goes into one folder, which can be copied to a machine with a GPU.
+set(KILN_BENCH_CUDA_ARCH sm_90 CACHE STRING "The NVIDIA architecture that the benchmarks are built for")
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(out ${PROJECT_BINARY_DIR}/bench)
+set(cuda cuda:gpu,arch=${KILN_BENCH_CUDA_ARCH})
+file(MAKE_DIRECTORY ${out})
+
+function(add_benchmark_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  kiln_own_code(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${out})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -s)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  set(parts ${parts} ${name} PARENT_SCOPE)
+endfunction()
+
+function(add_benchmark_library folder name source)
+  set(manifest ${out}/${folder}/${name}.manifest.json)
+  add_custom_command(
+    OUTPUT ${manifest}
+    COMMAND kiln compile ${here}/kernels/${source} -o ${out}/${folder} --name ${name} -I ${PROJECT_SOURCE_DIR} ${ARGN}
+    DEPENDS kiln kernels/${source} kernels/body.hpp
+    VERBATIM)
+  set(files ${files} ${manifest} PARENT_SCOPE)
+endfunction()
+
+macro(add_benchmark_backend backend target)
+  add_benchmark_library(${backend} suite suite.cpp --target ${target})
+  add_benchmark_library(${backend} fp64_native fp64.cpp --target ${target})
+  add_benchmark_library(${backend} fp64_emulate fp64.cpp --target ${target},fp64=off --fp64 emulate)
+  add_benchmark_library(${backend} fp64_demote fp64.cpp --target ${target},fp64=off --fp64 demote)
+endmacro()
+
+add_benchmark_program(kiln-bench harness/main.cpp harness/measure.cpp harness/problems.cpp)
+target_link_libraries(kiln-bench PRIVATE Kiln::runtime)
+
+add_benchmark_backend(opencl opencl:cpu)
+find_package(OpenCL)
+if(OpenCL_FOUND)
+  file(READ peers/suite.cl source)
+  file(CONFIGURE OUTPUT suite.cl.inc CONTENT "R\"cl(@source@)cl\"" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS peers/suite.cl)
+  add_library(peer-opencl MODULE EXCLUDE_FROM_ALL peers/opencl.cpp)
+  kiln_own_code(peer-opencl)
+  set_target_properties(peer-opencl PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${out})
+  target_include_directories(peer-opencl PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(peer-opencl PRIVATE OpenCL::OpenCL)
+  list(APPEND parts peer-opencl)
+endif()
+
+add_benchmark_backend(cuda ${cuda})
+add_kernel_library(bench_cuda SOURCES kernels/suite.cpp TARGETS ${cuda} OPTIONS -I ${PROJECT_SOURCE_DIR})
+set_target_properties(bench_cuda PROPERTIES EXCLUDE_FROM_ALL ON)
+add_benchmark_program(bench-start-bare launch/start_bare.cpp)
+add_benchmark_program(bench-start-kiln launch/start_kiln.cpp)
+add_benchmark_program(bench-launch-cost launch/launch_cost.cpp)
+target_link_libraries(bench-start-kiln PRIVATE bench_cuda)
+target_link_libraries(bench-launch-cost PRIVATE bench_cuda)
+
+# nvcc links the peer too, with the host compiler and C library that it was installed for.
+find_program(KILN_NVCC nvcc PATHS /usr/local/cuda/bin)
+if(KILN_NVCC)
+  set(nvcc ${KILN_NVCC} -O3 -std=c++17 -arch=${KILN_BENCH_CUDA_ARCH} -Werror all-warnings -I${PROJECT_SOURCE_DIR})
+  add_custom_command(
+    OUTPUT ${out}/peer-cuda.so ${out}/peer.cubin
+    COMMAND ${nvcc} -shared -Xcompiler -fPIC,-Wall,-s ${here}/peers/cuda.cu -lcublas -o ${out}/peer-cuda.so
+    COMMAND ${nvcc} -cubin ${here}/peers/suite.cu -o ${out}/peer.cubin
+    DEPENDS peers/cuda.cu peers/suite.cu peers/peer.hpp
+    VERBATIM)
+  list(APPEND files ${out}/peer-cuda.so ${out}/peer.cubin)
+endif()
+
+add_custom_target(benchmarks DEPENDS ${files})
+add_dependencies(benchmarks ${parts})

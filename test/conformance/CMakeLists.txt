@@ -1,0 +1,65 @@
+add_executable(kiln-conformance runner/compare.cpp runner/device.cpp runner/host.cpp runner/launch.cpp
+                                runner/main.cpp)
+kiln_own_code(kiln-conformance)
+set_target_properties(kiln-conformance PROPERTIES UNITY_BUILD ON)
+target_compile_options(kiln-conformance PRIVATE -O1)
+find_package(Threads REQUIRED)
+target_link_libraries(kiln-conformance PRIVATE Kiln::runtime Threads::Threads ${CMAKE_DL_LIBS})
+# The reference libraries call back into the runner. With its own C++ runtime it runs on other machines too.
+target_link_options(kiln-conformance PRIVATE -static-libstdc++ -static-libgcc
+                    "LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/runner/exports.list")
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(out ${PROJECT_BINARY_DIR}/conformance)
+set(all_libraries algorithms atomics containers control_flow doubles groups integers language math_double
+                  math_float messages parameters pointers random_engines subgroups)
+
+file(GLOB headers case.hpp kernels/*.hpp reference/*.hpp reference/kiln/*.hpp)
+foreach(library ${all_libraries})
+  add_custom_command(
+    OUTPUT ${out}/reference/${library}.so
+    COMMAND ${here}/build_reference ${here}/kernels/${library}.cpp ${out}/reference/${library}.so
+    DEPENDS kernels/${library}.cpp build_reference ${headers}
+    VERBATIM)
+  list(APPEND references ${out}/reference/${library}.so)
+endforeach()
+add_custom_target(conformance ALL DEPENDS ${references})
+add_dependencies(conformance kiln-conformance)
+
+if(NOT TARGET kiln)
+  return()
+endif()
+
+# conformance(NAME DEVICE-FILTER COMPILE kiln-flag... [RUN runner-flag...] [LIBRARIES name...])
+# Adds a test that compiles the suite into conformance/NAME, and one that runs it on each matching device.
+# The second only waits for the first, so that it still reports on the libraries that did compile.
+function(conformance name filter)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "COMPILE;RUN;LIBRARIES")
+  if(NOT arg_LIBRARIES)
+    set(arg_LIBRARIES ${all_libraries})
+  endif()
+  list(TRANSFORM arg_LIBRARIES REPLACE ".+" "${here}/kernels/\\0.cpp" OUTPUT_VARIABLE sources)
+  list(TRANSFORM arg_LIBRARIES REPLACE ".+" "${out}/reference/\\0.so" OUTPUT_VARIABLE libraries)
+  add_test(NAME conformance-${name}-compile COMMAND ${here}/compile ${out}/${name} ${sources} -- ${arg_COMPILE})
+  add_test(NAME conformance-${name}-run
+           COMMAND kiln-conformance --device ${filter} ${arg_RUN} ${out}/${name} ${libraries})
+  set_tests_properties(conformance-${name}-compile PROPERTIES ENVIRONMENT KILN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kiln)
+  set_tests_properties(conformance-${name}-run PROPERTIES DEPENDS conformance-${name}-compile SKIP_RETURN_CODE 77)
+endfunction()
+
+set(fp64 LIBRARIES doubles math_double)
+set(math LIBRARIES math_float math_double)
+set(mixing LIBRARIES atomics containers pointers)
+
+conformance(opencl opencl COMPILE --target opencl:any RUN --all-shapes)
+conformance(opencl-O0 opencl COMPILE --target opencl:any -O0)
+conformance(opencl-emulate opencl COMPILE --target opencl:any,fp64=off --fp64 emulate ${fp64})
+conformance(opencl-demote opencl COMPILE --target opencl:any,fp64=off --fp64 demote RUN --demoted ${fp64})
+conformance(opencl-portable-math opencl COMPILE --target opencl:any,math=portable ${math})
+conformance(opencl-tagged-pointers opencl COMPILE --target opencl:any,generic_pointers=off ${mixing})
+conformance(cuda cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off RUN --all-shapes)
+conformance(cuda-portable-math cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off,math=portable ${math})
+
+add_test(NAME conformance-ocloc COMMAND ${here}/check_with_ocloc ${out}/ocloc doubles subgroups)
+set_tests_properties(conformance-ocloc PROPERTIES ENVIRONMENT KILN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kiln
+                                                  SKIP_RETURN_CODE 77)

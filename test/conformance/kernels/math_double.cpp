@@ -1,0 +1,2 @@
+#define CONFORMANCE_REAL double
+#include "test/conformance/kernels/math_kernels.hpp"

@@ -1,0 +1,2 @@
+#define CONFORMANCE_REAL float
+#include "test/conformance/kernels/math_kernels.hpp"

@@ -1,0 +1,124 @@
+#include "test/conformance/runner/device.hpp"
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace conformance {
+namespace {
+
+void check(kiln_status status) {
+  if (status == KILN_ERROR_NO_VARIANT)
+    throw Unsupported(kiln_last_error());
+  if (status != KILN_OK)
+    throw std::runtime_error(kiln_last_error());
+}
+
+/// Returns what `action` writes to standard output.
+template <class Action>
+std::string capturingOutput(const Action &action) {
+  std::FILE *const file = std::tmpfile();
+  if (file == nullptr)
+    throw std::runtime_error("cannot create a temporary file");
+  std::fflush(stdout);
+  const int original = dup(STDOUT_FILENO);
+  dup2(fileno(file), STDOUT_FILENO);
+  action();
+  std::fflush(stdout);
+  dup2(original, STDOUT_FILENO);
+  close(original);
+  std::string text;
+  std::fseek(file, 0, SEEK_SET);
+  for (int c = std::fgetc(file); c != EOF; c = std::fgetc(file))
+    text += static_cast<char>(c);
+  std::fclose(file);
+  return text;
+}
+
+kiln_launch_config configOf(const Launch &launch) {
+  kiln_launch_config config{};
+  config.rank = launch.items[2] > 1 ? 3 : launch.items[1] > 1 ? 2 : 1;
+  for (std::size_t d = 0; d < config.rank; ++d) {
+    const auto start = static_cast<std::int64_t>(d == 0 ? launch.start : 0),
+               step = static_cast<std::int64_t>(d == 0 ? launch.step : 1);
+    config.extent[d] = {start, start + static_cast<std::int64_t>(launch.items[d]) * step, step};
+    config.group[d] = static_cast<std::uint32_t>(launch.entry->options.group[d]);
+  }
+  config.local_bytes = launch.entry->options.localBytes;
+  return config;
+}
+
+kiln_arg argumentOf(const Parameter &type, const Binding &binding, const Memory &memory,
+                    kiln_buffer *buffer) {
+  if (type.kind == Kind::Value)
+    return kiln_value_arg(nullptr, type.size, memory.bytes.data());
+  kiln_arg arg = kiln_buffer_arg(nullptr, type.size, buffer, binding.offset / type.size, arrayLength);
+  if (type.kind == Kind::View) {
+    arg.rank = static_cast<std::uint32_t>(type.rank);
+    arg.count = 0;
+    arg.extents = binding.extents.data();
+    arg.strides = binding.strides.data();
+  }
+  return arg;
+}
+
+} // namespace
+
+std::vector<Device> Device::matching(const std::string &prefix) {
+  std::size_t count = 0;
+  check(kiln_device_count(&count));
+  std::vector<Device> devices;
+  for (std::size_t i = 0; i < count; ++i) {
+    kiln_device *handle = nullptr;
+    check(kiln_device_at(i, &handle));
+    if (std::string_view{kiln_device_get_info(handle)->filter}.starts_with(prefix))
+      devices.push_back(Device{handle});
+  }
+  return devices;
+}
+
+std::string Device::label() const {
+  const kiln_device_info &info = *kiln_device_get_info(handle_);
+  return std::string{info.filter} + " (" + std::string{info.name}.substr(0, 24) + ")";
+}
+
+std::optional<std::string> Device::run(const std::string &manifest, Launch &launch) {
+  std::shared_ptr<kiln_library> &library = libraries_[manifest];
+  if (!library) {
+    kiln_library *loaded = nullptr;
+    check(kiln_library_load(manifest.c_str(), &loaded));
+    library = {loaded, kiln_library_release};
+  }
+  std::size_t kernel = 0;
+  check(kiln_library_find_kernel(library.get(), launch.entry->name, &kernel));
+
+  // Whole buffers go both ways, so that a write to a margin or to a const array shows too.
+  std::vector<std::shared_ptr<kiln_buffer>> buffers;
+  for (const Memory &memory : launch.memories) {
+    kiln_buffer *buffer = nullptr;
+    check(kiln_buffer_create(handle_, memory.bytes.size(), &buffer));
+    buffers.emplace_back(buffer, kiln_buffer_release);
+    check(kiln_buffer_write(buffer, 0, memory.bytes.data(), memory.bytes.size()));
+  }
+  std::vector<kiln_arg> args;
+  for (const Binding &binding : launch.arguments) {
+    const Parameter &type = launch.entry->parameters[args.size()];
+    args.push_back(argumentOf(type, binding, launch.memories[binding.memory], buffers[binding.memory].get()));
+  }
+
+  const kiln_launch_config config = configOf(launch);
+  kiln_status status = KILN_OK;
+  launch.printed = capturingOutput([&] {
+    status = kiln_launch(library.get(), kernel, &config, args.data(), args.size(), nullptr);
+    if (status == KILN_OK)
+      status = kiln_device_wait(handle_);
+  });
+  if (status == KILN_ERROR_KERNEL_FAILED)
+    return kiln_last_error();
+  check(status);
+  for (std::size_t i = 0; i < buffers.size(); ++i)
+    check(kiln_buffer_read(buffers[i].get(), 0, launch.memories[i].bytes.data(),
+                           launch.memories[i].bytes.size()));
+  return std::nullopt;
+}
+
+} // namespace conformance

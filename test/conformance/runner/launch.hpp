@@ -1,0 +1,55 @@
+// One launch of a case: its range and its seeded arguments.
+#pragma once
+
+#include "test/conformance/reference/interface.hpp"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace conformance {
+
+/// The ways in which a flat kernel is run.
+enum class Shape : std::uint8_t {
+  Plain,
+  Odd,     ///< An odd range, arrays that start one element late, and views that are strided and flipped.
+  Sliced,  ///< Every seventh item from the fourth on.
+  InPlace, ///< One array for all array parameters.
+};
+
+const char *name(Shape shape);
+std::vector<Shape> shapesOf(const Case &entry);
+
+/// A value, or an array with a margin at both ends in which stray writes show.
+struct Memory {
+  std::vector<std::byte> bytes;
+  const Parameter *type;
+  std::size_t start = 0; ///< Of the array, after its margin.
+};
+
+struct Binding {
+  std::size_t memory;
+  std::size_t offset; ///< Of element 0.
+  std::array<std::size_t, 3> extents;
+  std::array<std::ptrdiff_t, 3> strides;
+};
+
+struct Launch {
+  const Case *entry;
+  std::array<std::size_t, 3> items;
+  std::size_t start = 0, step = 1; ///< In dimension 0.
+  std::vector<Memory> memories;
+  std::vector<Binding> arguments;
+  std::string printed;
+
+  bool grouped() const { return entry->options.group[0] != 0; }
+};
+
+/// With `demoted`, doubles hold only values that a float can.
+Launch prepare(const Case &entry, Shape shape, bool demoted);
+
+/// Describes where two finished launches differ by more than the case allows.
+std::optional<std::string> difference(const Launch &got, const Launch &expected, bool demoted);
+
+} // namespace conformance

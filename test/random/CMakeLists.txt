@@ -1,0 +1,19 @@
+add_executable(kiln-random-kernels generator.cpp source.cpp)
+kiln_own_code(kiln-random-kernels)
+target_compile_options(kiln-random-kernels PRIVATE -O0)
+
+if(NOT TARGET kiln)
+  return()
+endif()
+
+# random_kernels(NAME FLAG...): a quick slice, with the flags of the script `run`.
+function(random_kernels name)
+  add_test(NAME random-${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --folder ${PROJECT_BINARY_DIR}/random/${name} ${ARGN})
+  set_tests_properties(random-${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT_MODIFICATION
+                                                 PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endfunction()
+
+random_kernels(opencl --target opencl:any --seed 1 --count 15)
+random_kernels(opencl-O0 --target opencl:any --seed 101 --count 5 -- -O0)
+random_kernels(cuda --target cuda:gpu,arch=sm_75,cubin=off --seed 201 --count 10)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace kiln::test {
+
+/// The source of the kernel `seed_SEED`, which depends on nothing but the seed. It has no undefined
+/// behaviour: operations are total, indices wrap, variables are set at the top, loops are counted and gotos
+/// spend fuel.
+std::string randomKernel(std::uint64_t seed);
+
+} // namespace kiln::test
