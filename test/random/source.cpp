@@ -94,9 +94,9 @@ private:
     static const Texts rare = {"divide",    "modulo",         "rotate",    "least",     "most",
                                "addOrKeep", "multiplyOrKeep", "countBits", "swapBytes", "throughFloat"};
     if (height == 0 || oneIn(5))
-      return join({type, "(", leaf(), ")"});
+      return join({"(", type, ")", leaf()});
     if (oneIn(5))
-      return join({type, "(", expression(pick(types_), height), ")"});
+      return join({"(", type, ")", expression(pick(types_), height)});
     if (oneIn(8))
       return join(
           {"(", condition(0), " ? ", expression(type, height - 1), " : ", expression(type, height - 1), ")"});
@@ -234,10 +234,10 @@ private:
          "Record r{i8(in[1]), {in[0], 2, in[7]}, 9, -5, in[8], {1, i32(in[9]), 3}, -7};\nu32 *p0 = ",
          mixesSpaces_ ? "global" : "own", ";\n"});
     if (grouped_)
-      text += join({"[[kiln::local]] u32 shared[16][4];\nconst auto lane = kiln::local_id(0);\n"
-                    "for (int j = 0; j < 4; ++j) shared[lane][j] = in[j];\n",
-                    phase(8), "shared[lane][0] ^= u32(v1);\nkiln::barrier();\nv0 ^= shared[lane ^ 5][",
-                    index(4), "];\nkiln::barrier();\n"});
+      text += join({"[[kiln::local]] u32 shared[16][4];\nconst auto lane = kiln::local_id(0);\n",
+                    "for (int j = 0; j < 4; ++j) shared[lane][j] = in[j];\n", phase(8),
+                    "shared[lane][0] ^= u32(v1);\nkiln::barrier();\nv0 ^= shared[lane ^ 5][", index(4),
+                    "];\nkiln::barrier();\n"});
     return text + phase(grouped_ ? 10 : 20) +
            "out += 8 * item();\nout[0] = mix(v0, v1, v2, v3, v4, v5);\n"
            "out[1] = mix(u128(v0) >> 64, u128(v1) >> 64, u128(v2) >> 64, u128(v3) >> 64, u128(v4) >> 64, "

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <string_view>
+#include <tuple>
 
 namespace conformance {
 namespace {
