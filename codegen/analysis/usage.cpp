@@ -1,0 +1,76 @@
+#include "codegen/analysis/usage.hpp"
+
+#include "codegen/ir.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+
+namespace kiln {
+using namespace llvm;
+namespace {
+
+bool onlyMoves(const Instruction &instruction) {
+  return isa<LoadInst, StoreInst, PHINode, SelectInst, BitCastInst, FreezeInst, ExtractValueInst,
+             InsertValueInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction);
+}
+
+bool isSubgroupBuiltin(Builtin builtin) {
+  return builtin >= Builtin::SubgroupLane && builtin <= Builtin::SubgroupBallot;
+}
+
+bool needsGroup(Builtin builtin) {
+  return isSubgroupBuiltin(builtin) ||
+         is_contained({Builtin::LocalId, Builtin::LocalSize, Builtin::GroupId, Builtin::GroupCount,
+                       Builtin::Barrier, Builtin::DynamicLocal, Builtin::DynamicLocalBytes},
+                      builtin);
+}
+
+void addLocalVariables(const Module &module, Usage &usage) {
+  uint64_t largest = 0;
+  for (const GlobalVariable &global : module.globals()) {
+    if (!isLocalVariable(global))
+      continue;
+    usage.grouped = true;
+    const uint64_t size = module.getDataLayout().getTypeAllocSize(global.getValueType());
+    usage.localBytes = alignTo(usage.localBytes, global.getAlign().valueOrOne()) + size;
+    const auto [line, rest] = global.getAttribute(localAttribute).getValueAsString().split(':');
+    const auto [column, file] = rest.split(':');
+    if (size > largest && !isLibraryFile(module, file)) {
+      largest = size;
+      usage.largestLocal.file = file;
+      to_integer(line, usage.largestLocal.line);
+      to_integer(column, usage.largestLocal.column);
+    }
+  }
+}
+
+} // namespace
+
+Usage analyzeUsage(const Unit &unit) {
+  Function &entry = generalEntry(unit.module);
+  Usage usage;
+  usage.largestLocal = unit.source.location;
+  addLocalVariables(unit.module, usage);
+  usage.access = analyzeAccess(entry, unit.source.signature.args.size());
+
+  for (const Instruction &instruction : instructions(entry)) {
+    const auto note = [&](Feature feature, bool used) {
+      if (used && !usage.features.contains(feature))
+        usage.features[feature] = Site::of(instruction);
+    };
+    if (!onlyMoves(instruction)) {
+      note(Feature::Fp64, involves(instruction, [](Type *type) { return type->isDoubleTy(); }));
+      note(Feature::Fp16, involves(instruction, [](Type *type) { return type->isHalfTy(); }));
+    }
+    note(Feature::Atomics64, instruction.isAtomic() && involves(instruction, [](Type *type) {
+                               return type->getPrimitiveSizeInBits() == 64;
+                             }));
+    if (const std::optional<Builtin> builtin = builtinOf(&instruction)) {
+      note(Feature::Subgroups, isSubgroupBuiltin(*builtin));
+      usage.grouped |= needsGroup(*builtin);
+      usage.dynamicLocal |= builtin == Builtin::DynamicLocal || builtin == Builtin::DynamicLocalBytes;
+    }
+  }
+  return usage;
+}
+
+} // namespace kiln

@@ -1,0 +1,62 @@
+#include "codegen/installation.hpp"
+
+#include "codegen/diagnostic.hpp"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Program.h>
+
+namespace kiln {
+using namespace llvm;
+
+std::string installedPath(const Twine &relative) {
+  static const std::string prefix =
+      sys::path::parent_path(sys::path::parent_path(sys::fs::getMainExecutable(nullptr, nullptr))).str();
+  return (prefix + "/" + relative).str();
+}
+
+std::optional<std::string> findProgram(StringRef name) {
+  const std::string shipped = installedPath("libexec/kiln");
+  if (ErrorOr<std::string> path = sys::findProgramByName(name, {shipped, KILN_LLVM_TOOLS_DIR}))
+    return *path;
+  if (ErrorOr<std::string> path = sys::findProgramByName(name))
+    return *path;
+  return std::nullopt;
+}
+
+Expected<std::string> runFilter(StringRef program, ArrayRef<StringRef> arguments, StringRef input) {
+  SmallString<128> model;
+  sys::path::system_temp_directory(true, model);
+  SmallString<128> folder;
+  if (const std::error_code failure = sys::fs::createUniqueDirectory(model + "/kiln", folder))
+    return inputError("cannot create a folder in " + model + ": " + failure.message());
+  const auto cleanUp = make_scope_exit([&] { (void)sys::fs::remove_directories(folder).value(); });
+  const std::string inputPath = (folder + "/input").str();
+  const std::string outputPath = (folder + "/output").str();
+  const std::string logPath = (folder + "/log").str();
+
+  if (Error error = writeToOutput(inputPath, [&](raw_ostream &out) {
+        out << input;
+        return Error::success();
+      }))
+    return inputError("cannot write " + toString(std::move(error)));
+
+  SmallVector<StringRef> command{program};
+  for (const StringRef argument : arguments)
+    command.push_back(argument == "INPUT" ? inputPath : argument == "OUTPUT" ? outputPath : argument);
+  std::string reason;
+  const int status =
+      sys::ExecuteAndWait(program, command, std::nullopt, {StringRef(), logPath, logPath}, 0, 0, &reason);
+  const auto output = MemoryBuffer::getFile(outputPath);
+  if (status == 0 && output)
+    return (*output)->getBuffer().str();
+
+  const auto log = MemoryBuffer::getFile(logPath);
+  return internalError(sys::path::filename(program) + " failed (" +
+                       (reason.empty() ? "exit code " + std::to_string(status) : reason) + ")\n" +
+                       (log ? (*log)->getBuffer().take_front(4000).rtrim() : ""));
+}
+
+} // namespace kiln

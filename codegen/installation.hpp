@@ -1,0 +1,23 @@
+// Finds the files and programs that the compiler needs, and runs those programs.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/Support/Error.h>
+
+#include <optional>
+#include <string>
+
+namespace kiln {
+
+/// A path below the folder that holds Kiln's `bin`, `lib` and `include`.
+std::string installedPath(const llvm::Twine &relative);
+
+/// A program that ships with Kiln or belongs to the LLVM that Kiln was built with, or else is on PATH.
+std::optional<std::string> findProgram(llvm::StringRef name);
+
+/// Runs a program that turns one file into another, and returns the result. `arguments` names the files
+/// with the words "INPUT" and "OUTPUT". A failure is Kiln's own fault, and carries the program's messages.
+llvm::Expected<std::string> runFilter(llvm::StringRef program, llvm::ArrayRef<llvm::StringRef> arguments,
+                                      llvm::StringRef input);
+
+} // namespace kiln

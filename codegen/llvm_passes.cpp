@@ -1,0 +1,88 @@
+#include "codegen/llvm_passes.hpp"
+
+#include "codegen/ir.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Passes/PassBuilder.h>
+
+namespace kiln {
+using namespace llvm;
+namespace {
+
+PipelineTuningOptions withoutVectorizers() {
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = false;
+  tuning.LoopInterleaving = false;
+  tuning.SLPVectorization = false;
+  tuning.CallGraphProfile = false;
+  return tuning;
+}
+
+struct Analyses {
+  Analyses(const Unit &unit, CLibrary library) : builder(unit.machine, withoutVectorizers()) {
+    TargetLibraryInfoImpl known{Triple(unit.module.getTargetTriple())};
+    if (library == CLibrary::Absent)
+      known.disableAllFunctions();
+    functions.registerPass([&] { return TargetLibraryAnalysis(known); });
+    builder.registerModuleAnalyses(modules);
+    builder.registerCGSCCAnalyses(callGraphs);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerLoopAnalyses(loops);
+    builder.crossRegisterProxies(loops, functions, callGraphs, modules);
+  }
+
+  PassBuilder builder;
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager callGraphs;
+  ModuleAnalysisManager modules;
+};
+
+} // namespace
+
+struct FunctionPipeline::State {
+  State(const Unit &unit, CLibrary library) : analyses(unit, library) {}
+
+  Analyses analyses;
+  FunctionPassManager passes;
+};
+
+FunctionPipeline::FunctionPipeline(const Unit &unit, StringRef passes, CLibrary library)
+    : state(std::make_unique<State>(unit, library)) {
+  cantFail(state->analyses.builder.parsePassPipeline(state->passes, passes));
+}
+
+FunctionPipeline::~FunctionPipeline() = default;
+
+void FunctionPipeline::run(Function &function) {
+  state->passes.run(function, state->analyses.functions);
+  // Kiln's own passes change the function without telling the analyses.
+  state->analyses.functions.clear(function, function.getName());
+}
+
+void runModulePasses(const Unit &unit, StringRef passes) {
+  Analyses analyses(unit, CLibrary::Absent);
+  ModulePassManager manager;
+  cantFail(analyses.builder.parsePassPipeline(manager, passes));
+  manager.run(unit.module, analyses.modules);
+}
+
+Error removeDeadGlobals(Unit &unit) {
+  for (GlobalVariable &global : make_early_inc_range(unit.module.globals())) {
+    global.removeDeadConstantUsers();
+    if (isLocalVariable(global) && global.use_empty())
+      global.eraseFromParent();
+  }
+  runModulePasses(unit, "globaldce");
+  return Error::success();
+}
+
+Error optimize(Unit &unit) {
+  // Even -O0 keeps values in registers: a device has little or no stack.
+  runModulePasses(unit, unit.options.optLevel == 0
+                            ? "always-inline,function(sroa,early-cse,simplifycfg,adce)"
+                            : "default<O" + std::to_string(unit.options.optLevel) + ">");
+  return removeDeadGlobals(unit);
+}
+
+} // namespace kiln

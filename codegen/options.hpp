@@ -1,0 +1,37 @@
+// The choices of one build that reach the passes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+enum class Fp64Policy : std::uint8_t { Error, Skip, Demote, Emulate };
+
+inline std::optional<Fp64Policy> parseFp64Policy(std::string_view text) {
+  constexpr std::string_view names[] = {"error", "skip", "demote", "emulate"};
+  for (unsigned i = 0; i < std::size(names); ++i)
+    if (text == names[i])
+      return static_cast<Fp64Policy>(i);
+  return std::nullopt;
+}
+
+enum class Coarsening : std::uint8_t { Auto, Off, Always };
+
+struct Options {
+  unsigned optLevel = 2;
+  bool debugInfo = false;
+  bool fastMath = false;
+  bool contract = true;
+  Coarsening coarsening = Coarsening::Auto;
+  /// Absolute folders. A file below one is named relative to it in the output, so that the output does not
+  /// depend on where the build ran.
+  std::vector<std::string> sourceRoots;
+  /// Where intermediate files are kept; empty to discard them.
+  std::string keepDirectory;
+};
+
+} // namespace kiln

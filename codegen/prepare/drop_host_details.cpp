@@ -1,0 +1,48 @@
+#include "codegen/ir.hpp"
+#include "codegen/prepare/prepare.hpp"
+
+#include <llvm/IR/AttributeMask.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace kiln {
+using namespace llvm;
+
+Error dropHostDetails(Unit &unit) {
+  AttributeMask hostOnly;
+  for (const char *name : {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width",
+                           "frame-pointer", "stack-protector-buffer-size"})
+    hostOnly.addAttribute(name);
+  for (const Attribute::AttrKind kind :
+       {Attribute::UWTable, Attribute::NoInline, Attribute::OptimizeNone, Attribute::StackProtect,
+        Attribute::StackProtectStrong, Attribute::StackProtectReq})
+    hostOnly.addAttribute(kind);
+
+  for (Function &function : unit.module) {
+    function.removeFnAttrs(hostOnly);
+    function.setDoesNotThrow();
+    if (const std::optional<Builtin> builtin = builtinOf(function))
+      describeBuiltin(function, *builtin);
+    if (function.isDeclaration())
+      continue;
+    // Any function may reach a barrier.
+    function.setConvergent();
+    for (InvokeInst *invoke : collect<InvokeInst>(function))
+      changeToCall(invoke);
+    removeUnreachableBlocks(function);
+    function.setPersonalityFn(nullptr);
+    for (IntrinsicInst *call : collect<IntrinsicInst>(function))
+      switch (call->getIntrinsicID()) {
+      case Intrinsic::var_annotation:
+      case Intrinsic::ptr_annotation:
+      case Intrinsic::annotation:
+      case Intrinsic::prefetch:
+        replaceAndErase(*call, call->getArgOperand(0));
+        break;
+      default:
+        break;
+      }
+  }
+  return Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,98 @@
+#include "codegen/ir.hpp"
+#include "codegen/llvm_passes.hpp"
+#include "codegen/math.hpp"
+#include "codegen/prepare/prepare.hpp"
+
+namespace kiln {
+using namespace llvm;
+namespace {
+
+/// Calls the C library's function for the first argument's type. Half is computed in float.
+Value *callLibm(IRBuilder<> &builder, StringRef name, Type *result, SmallVector<Value *> arguments,
+                bool pure = true) {
+  const bool isDouble = arguments.front()->getType()->isDoubleTy();
+  for (Value *&argument : arguments)
+    if (argument->getType()->isHalfTy())
+      argument = builder.CreateFPExt(argument, builder.getFloatTy());
+  Value *value = callNamed(builder, name + (isDouble ? "" : "f"),
+                           result->isHalfTy() ? builder.getFloatTy() : result, arguments, pure);
+  return result->isHalfTy() ? builder.CreateFPTrunc(value, result) : value;
+}
+
+Value *nameIntrinsic(IRBuilder<> &builder, IntrinsicInst &call) {
+  Value *x = call.getArgOperand(0);
+  switch (call.getIntrinsicID()) {
+  case Intrinsic::nearbyint:
+  case Intrinsic::roundeven:
+    return builder.CreateUnaryIntrinsic(Intrinsic::rint, x);
+  case Intrinsic::powi:
+    return callNamed(builder, x->getType()->isDoubleTy() ? "__powidf2" : "__powisf2", x->getType(),
+                     {x, call.getArgOperand(1)}, true);
+  case Intrinsic::frexp: {
+    BasicBlock &first = call.getFunction()->getEntryBlock();
+    Value *exponent = IRBuilder<>(&first, first.begin()).CreateAlloca(builder.getInt32Ty());
+    Value *fraction = callLibm(builder, "frexp", x->getType(), {x, exponent}, false);
+    Value *pair = builder.CreateInsertValue(PoisonValue::get(call.getType()), fraction, 0);
+    return builder.CreateInsertValue(pair, builder.CreateLoad(builder.getInt32Ty(), exponent), 1);
+  }
+  default:
+    return callLibm(builder, Intrinsic::getBaseName(call.getIntrinsicID()).split('.').second, call.getType(),
+                    SmallVector<Value *>(call.args()));
+  }
+}
+
+/// The host's calling convention passes and returns a 128-bit integer as two halves.
+Value *nameWideConversion(IRBuilder<> &builder, CastInst &cast) {
+  Type *int64 = builder.getInt64Ty();
+  Type *int128 = builder.getInt128Ty();
+  const bool isSigned = isa<SIToFPInst, FPToSIInst>(cast);
+  if (cast.getSrcTy()->isIntegerTy()) {
+    Type *real = cast.getDestTy()->isDoubleTy() ? builder.getDoubleTy() : builder.getFloatTy();
+    Value *wide = builder.CreateIntCast(cast.getOperand(0), int128, isSigned);
+    Value *result = callNamed(
+        builder, Twine(isSigned ? "__floatti" : "__floatunti") + (real->isDoubleTy() ? "df" : "sf"), real,
+        {builder.CreateTrunc(wide, int64), builder.CreateTrunc(builder.CreateLShr(wide, 64), int64)}, true);
+    return builder.CreateFPCast(result, cast.getDestTy());
+  }
+  Type *real = cast.getSrcTy()->isDoubleTy() ? builder.getDoubleTy() : builder.getFloatTy();
+  Value *halves =
+      callNamed(builder, Twine(isSigned ? "__fix" : "__fixuns") + (real->isDoubleTy() ? "dfti" : "sfti"),
+                StructType::get(int64, int64), {builder.CreateFPCast(cast.getOperand(0), real)}, true);
+  const auto half = [&](unsigned index) {
+    return builder.CreateZExt(builder.CreateExtractValue(halves, index), int128);
+  };
+  return builder.CreateTrunc(builder.CreateOr(half(0), builder.CreateShl(half(1), 64)), cast.getDestTy());
+}
+
+} // namespace
+
+bool isNamedMath(Intrinsic::ID id) {
+  return is_contained({Intrinsic::acos,   Intrinsic::asin,      Intrinsic::atan,    Intrinsic::cos,
+                       Intrinsic::cosh,   Intrinsic::exp,       Intrinsic::exp10,   Intrinsic::exp2,
+                       Intrinsic::frexp,  Intrinsic::ldexp,     Intrinsic::llrint,  Intrinsic::llround,
+                       Intrinsic::log,    Intrinsic::log10,     Intrinsic::log2,    Intrinsic::lrint,
+                       Intrinsic::lround, Intrinsic::nearbyint, Intrinsic::pow,     Intrinsic::powi,
+                       Intrinsic::round,  Intrinsic::roundeven, Intrinsic::sin,     Intrinsic::sinh,
+                       Intrinsic::tan,    Intrinsic::tanh},
+                      id);
+}
+
+Error nameMathCalls(Unit &unit) {
+  Function &entry = generalEntry(unit.module);
+  if (any_of(instructions(entry), [](const Instruction &each) { return each.getType()->isVectorTy(); }))
+    FunctionPipeline(unit, "scalarizer").run(entry);
+  for (Instruction *instruction : collect(entry)) {
+    IRBuilder<> builder(instruction);
+    if (auto *call = dyn_cast<IntrinsicInst>(instruction); call && isNamedMath(call->getIntrinsicID()))
+      replaceAndErase(*call, nameIntrinsic(builder, *call));
+    else if (instruction->getOpcode() == Instruction::FRem)
+      replaceAndErase(*instruction, callLibm(builder, "fmod", instruction->getType(),
+                                             SmallVector<Value *>(instruction->operands())));
+    else if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(instruction) &&
+             involves(*instruction, [](Type *type) { return type->getScalarSizeInBits() > 64; }))
+      replaceAndErase(*instruction, nameWideConversion(builder, cast<CastInst>(*instruction)));
+  }
+  return Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,27 @@
+#include "codegen/prepare/prepare.hpp"
+
+#include "codegen/device_library.hpp"
+#include "codegen/llvm_passes.hpp"
+
+namespace kiln {
+
+llvm::Error prepare(Unit &unit) {
+  const auto linkBuiltins = [](Unit &unit) { return linkLibrary(unit.module, pathOf(DeviceLibrary::Builtins)); };
+  return runPasses(unit, {
+                             {"mark-failures", markFailures},
+                             {"hoist-local-variables", hoistLocalVariables},
+                             {"drop-host-details", dropHostDetails},
+                             {"link-builtins", linkBuiltins},
+                             {"inline-everything", inlineEverything},
+                             {"refuse-host-only-code", refuseHostOnlyCode},
+                             {"number-functions", numberFunctions},
+                             {"name-math-calls", nameMathCalls},
+                             {"link-builtins", linkBuiltins},
+                             {"inline-library-calls", inlineLibraryCalls},
+                             {"relax-atomics", relaxAtomics},
+                             {"lower-messages", lowerMessages},
+                             {"remove-dead-globals", removeDeadGlobals},
+                         });
+}
+
+} // namespace kiln

@@ -1,0 +1,57 @@
+// From the frontend's IR to one checked function. This is the same for every target and every -O level, so
+// whether a kernel is accepted, and what it uses, never depends on the optimizer.
+#pragma once
+
+#include "codegen/unit.hpp"
+
+namespace llvm {
+class Function;
+} // namespace llvm
+
+namespace kiln {
+
+/// Runs the passes below in order.
+llvm::Error prepare(Unit &unit);
+
+/// Drops what only the host needs: unwinding, annotations, and attributes about its processor and stack.
+/// A device never throws, so no handler can run.
+llvm::Error dropHostDetails(Unit &unit);
+
+/// Turns each `[[kiln::local]]` variable into a global. Runs before inlining, so that a helper's variable
+/// is one object however often the helper is called.
+llvm::Error hoistLocalVariables(Unit &unit);
+
+/// Replaces the calls with which the library gives up (`assert`, `std::__throw_*`, `abort`) with Fail.
+llvm::Error markFailures(Unit &unit);
+
+/// Inlines every call and cleans up, until nothing changes. Leaves only recursive calls, indirect calls
+/// that did not resolve, and calls of undefined functions.
+llvm::Error inlineEverything(Unit &unit);
+
+/// Turns indirect calls through a choice of functions or a constant table into direct ones.
+/// Returns whether it changed anything.
+bool resolveIndirectCalls(llvm::Function &function);
+
+/// Replaces a function's calls of itself with jumps and a stack of `depth` frames. Expects a function
+/// without a result, whose variables in memory hold nothing that differs between frames.
+void replaceRecursionWithStack(llvm::Function &function, unsigned depth);
+
+/// Reports the first thing in the inlined kernel that no device can run.
+llvm::Error refuseHostOnlyCode(Unit &unit);
+
+/// Replaces the addresses of functions, which can no longer be called, with distinct numbers.
+llvm::Error numberFunctions(Unit &unit);
+
+/// Leaves a few floating-point primitives (see isMathPrimitive) as intrinsics, and turns all other math,
+/// conversions of 128-bit integers included, into calls by their names in the C library.
+llvm::Error nameMathCalls(Unit &unit);
+
+/// Moves each Scoped call onto its atomic instruction, and makes every atomic relaxed, with Fence calls
+/// around it for its order.
+llvm::Error relaxAtomics(Unit &unit);
+
+/// Fills the variant's table of messages. Leaves no Fail or Print: each writes to the status buffer, and a
+/// failure ends in Stop.
+llvm::Error lowerMessages(Unit &unit);
+
+} // namespace kiln

@@ -1,0 +1,183 @@
+#include "codegen/device_library.hpp"
+#include "codegen/ir.hpp"
+#include "codegen/math.hpp"
+#include "codegen/prepare/prepare.hpp"
+
+#include <llvm/Demangle/Demangle.h>
+
+namespace kiln {
+using namespace llvm;
+namespace {
+
+struct Refusal {
+  std::string problem;
+  std::string advice;
+};
+
+/// A symbol as the user wrote it, without a function's parameters.
+std::string readableName(const Value &value) {
+  const std::string symbol = value.getName().str();
+  ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction())
+    return demangle(symbol);
+  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr), std::free);
+  return name.get();
+}
+
+bool allocates(StringRef symbol) {
+  return symbol.starts_with("_Zn") || symbol.starts_with("_Zd") ||
+         is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"}, symbol);
+}
+
+/// Whether the back ends know this intrinsic.
+bool isPortable(Intrinsic::ID id) {
+  switch (id) {
+  case Intrinsic::abs:
+  case Intrinsic::assume:
+  case Intrinsic::bitreverse:
+  case Intrinsic::bswap:
+  case Intrinsic::ctlz:
+  case Intrinsic::ctpop:
+  case Intrinsic::cttz:
+  case Intrinsic::experimental_noalias_scope_decl:
+  case Intrinsic::fshl:
+  case Intrinsic::fshr:
+  case Intrinsic::invariant_end:
+  case Intrinsic::invariant_start:
+  case Intrinsic::lifetime_end:
+  case Intrinsic::lifetime_start:
+  case Intrinsic::memcpy:
+  case Intrinsic::memcpy_inline:
+  case Intrinsic::memmove:
+  case Intrinsic::memset:
+  case Intrinsic::memset_inline:
+  case Intrinsic::ptrmask:
+  case Intrinsic::sadd_sat:
+  case Intrinsic::sadd_with_overflow:
+  case Intrinsic::scmp:
+  case Intrinsic::smax:
+  case Intrinsic::smin:
+  case Intrinsic::smul_with_overflow:
+  case Intrinsic::ssub_sat:
+  case Intrinsic::ssub_with_overflow:
+  case Intrinsic::stackrestore: // The array of run-time length that it belongs to is reported.
+  case Intrinsic::stacksave:
+  case Intrinsic::threadlocal_address: // Its variable is reported.
+  case Intrinsic::uadd_sat:
+  case Intrinsic::uadd_with_overflow:
+  case Intrinsic::ucmp:
+  case Intrinsic::umax:
+  case Intrinsic::umin:
+  case Intrinsic::umul_with_overflow:
+  case Intrinsic::usub_sat:
+  case Intrinsic::usub_with_overflow:
+    return true;
+  default:
+    return isMathPrimitive(id) || isNamedMath(id);
+  }
+}
+
+Expected<std::optional<Refusal>> refuseCall(const CallBase &call) {
+  if (call.isInlineAsm())
+    return Refusal{"reaches inline assembly", "write it in C++, or hide it with '#ifndef __KILN__'"};
+  const Function *callee = call.getCalledFunction();
+  if (!callee)
+    return Refusal{"makes a virtual or indirect call whose target is not known at compile time",
+                   "use a template, a std::variant or a switch instead"};
+  const StringRef symbol = callee->getName();
+  if (builtinOf(*callee) || (callee->isIntrinsic() && isPortable(callee->getIntrinsicID())))
+    return std::nullopt;
+  if (callee->isIntrinsic())
+    return Refusal{"uses a builtin that devices lack (" + symbol.str() + ")", "write it in plain C++"};
+  if (!callee->isDeclaration() && callee->isVarArg())
+    return Refusal{"calls the variadic function '" + readableName(*callee) + "'", "use a parameter pack"};
+  if (!callee->isDeclaration())
+    return Refusal{"reaches the recursive function '" + readableName(*callee) + "'",
+                   "it calls itself from here; use a loop instead"};
+  if (symbol == "__cxa_allocate_exception" || symbol == "__cxa_throw" || symbol == "__cxa_rethrow")
+    return Refusal{"reaches a 'throw'", "use assert() to fail the launch, or write an error code to an array"};
+  if (allocates(symbol))
+    return Refusal{"allocates or frees memory ('" + readableName(*callee) + "')",
+                   "use a std::array, or pass the memory in as a parameter"};
+  if (is_contained({"printf", "puts", "putchar", "fprintf"}, symbol))
+    return Refusal{"calls '" + symbol.str() + "', which needs the host", "use kiln::print"};
+  if (symbol.starts_with("__atomic_"))
+    return Refusal{"uses an atomic that is not an aligned 32- or 64-bit value", "use kiln::atomic_ref"};
+  Expected<bool> isMath = defines(DeviceLibrary::Math, symbol);
+  if (!isMath)
+    return isMath.takeError();
+  if (*isMath)
+    return std::nullopt;
+  return Refusal{"calls '" + readableName(*callee) + "', which is not defined",
+                 "define it in a header or in one of the library's sources"};
+}
+
+/// Checks the globals that a constant refers to, also through the constants' own initializers.
+std::optional<Refusal> refuseGlobals(const Value &value, SmallPtrSetImpl<const Value *> &seen) {
+  if (!isa<Constant>(value) || isa<Function, ConstantData>(value) || !seen.insert(&value).second)
+    return std::nullopt;
+  if (isa<BlockAddress>(value))
+    return Refusal{"takes the address of a label", "use a switch"};
+  if (const auto *global = dyn_cast<GlobalVariable>(&value)) {
+    if (isLocalVariable(*global) || global->getName().starts_with("_ZTI"))
+      return std::nullopt;
+    std::string name = demangle(global->getName());
+    if (StringRef guarded = name; guarded.consume_front("guard variable for "))
+      name = guarded.str();
+    if (!global->isConstant())
+      return Refusal{"uses the global or static variable '" + name + "', which is mutable or set at run time",
+                     "make it constexpr, or pass it as a parameter"};
+    if (!global->hasInitializer())
+      return Refusal{"uses the variable '" + name + "', which is not defined",
+                     "define it in a header or in one of the library's sources"};
+  }
+  for (const Value *operand : cast<Constant>(value).operand_values())
+    if (std::optional<Refusal> refusal = refuseGlobals(*operand, seen))
+      return refusal;
+  return std::nullopt;
+}
+
+std::optional<Refusal> refuseOperation(const Instruction &instruction) {
+  if (involves(instruction, [](Type *type) { return type->isX86_FP80Ty() || type->isFP128Ty(); }))
+    return Refusal{"computes with 'long double' or a wider type at run time",
+                   "use double, or make the computation constexpr"};
+  if (involves(instruction, [](Type *type) { return type->isBFloatTy(); }))
+    return Refusal{"computes with '__bf16'", "convert its bits to float"};
+  if (const auto *slot = dyn_cast<AllocaInst>(&instruction); slot && !slot->isStaticAlloca())
+    return Refusal{"has an array whose length is not known at compile time",
+                   "give it a constant length, or pass the memory in as a parameter"};
+  if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(instruction) &&
+      involves(instruction, [](Type *type) { return type->isIntegerTy() && type->getIntegerBitWidth() > 128; }))
+    return Refusal{"converts between floating point and an integer of over 128 bits", "narrow it first"};
+  if (instruction.isAtomic() && !isa<FenceInst>(instruction)) {
+    const Value &accessed = isa<LoadInst>(instruction)
+                                ? instruction
+                                : *instruction.getOperand(isa<StoreInst>(instruction) ? 0 : 1);
+    const uint64_t bits = instruction.getDataLayout().getTypeSizeInBits(accessed.getType());
+    if (bits != 32 && bits != 64)
+      return Refusal{"uses an atomic of " + std::to_string(bits) + " bits", "use a 32- or 64-bit value"};
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+Error refuseHostOnlyCode(Unit &unit) {
+  SmallPtrSet<const Value *, 32> seen;
+  for (const Instruction &instruction : instructions(generalEntry(unit.module))) {
+    std::optional<Refusal> refusal;
+    for (const Value *operand : instruction.operand_values())
+      if (!refusal)
+        refusal = refuseGlobals(*operand, seen);
+    if (!refusal)
+      refusal = refuseOperation(instruction);
+    if (const auto *call = dyn_cast<CallBase>(&instruction); call && !refusal)
+      if (Error error = refuseCall(*call).moveInto(refusal))
+        return error;
+    if (refusal)
+      return inputError(Site::of(instruction).diagnose(unit.name(), refusal->problem, refusal->advice));
+  }
+  return Error::success();
+}
+
+} // namespace kiln
