@@ -1,0 +1,23 @@
+find_package(LLVM REQUIRED CONFIG GLOBAL)
+set(LLVM_LIBRARY_DIR ${LLVM_LIBRARY_DIR} PARENT_SCOPE)
+set(LLVM_VERSION_MAJOR ${LLVM_VERSION_MAJOR} PARENT_SCOPE)
+
+# What all of the compiler's code is built with. Its time goes to LLVM, so -O1 loses nothing and builds faster.
+add_library(kiln-llvm INTERFACE)
+target_include_directories(kiln-llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(kiln-llvm INTERFACE LLVM)
+target_compile_options(kiln-llvm INTERFACE $<$<CONFIG:Release>:-O1> $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>)
+
+set(kiln_llvm_headers
+  <llvm/IR/DebugInfoMetadata.h> <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>
+  <llvm/IR/Module.h> <llvm/ADT/StringExtras.h> <llvm/Analysis/ValueTracking.h>
+  <llvm/Transforms/Utils/BasicBlockUtils.h> <llvm/Transforms/Utils/Cloning.h> CACHE INTERNAL "")
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     *.cpp analysis/*.cpp coarsen/*.cpp legalize/*.cpp lower/*.cpp prepare/*.cpp)
+add_library(kiln-codegen STATIC ${sources})
+kiln_own_code(kiln-codegen)
+target_link_libraries(kiln-codegen PUBLIC kiln-llvm kiln-manifest)
+target_compile_definitions(kiln-codegen PRIVATE KILN_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
+target_precompile_headers(kiln-codegen PRIVATE ${kiln_llvm_headers})
+add_dependencies(kiln-codegen kiln-devicelib)

@@ -49,7 +49,7 @@ Expected<std::string> runFilter(StringRef program, ArrayRef<StringRef> arguments
   std::string reason;
   const int status =
       sys::ExecuteAndWait(program, command, std::nullopt, {StringRef(), logPath, logPath}, 0, 0, &reason);
-  const auto output = MemoryBuffer::getFile(outputPath);
+  const auto output = MemoryBuffer::getFile(is_contained(arguments, "OUTPUT") ? outputPath : logPath);
   if (status == 0 && output)
     return (*output)->getBuffer().str();
 

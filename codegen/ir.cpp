@@ -1,6 +1,7 @@
 #include "codegen/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/TypeSwitch.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Support/FileSystem.h>
@@ -89,6 +90,10 @@ Scope scopeOf(const Instruction &atomic) {
   return getAtomicSyncScopeID(&atomic) == atomic.getContext().getOrInsertSyncScopeID(groupScopeName)
              ? Scope::Group
              : Scope::Device;
+}
+
+void setSyncScope(Instruction &atomic, SyncScope::ID scope) {
+  TypeSwitch<Instruction *>(&atomic).Case<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>([&](auto *access) { access->setSyncScopeID(scope); });
 }
 
 void addLibraryFolder(Module &module, StringRef folder) {

@@ -92,6 +92,15 @@ void lowerBuiltins(llvm::Function &function,
 enum class Scope : std::uint8_t { Group, Device };
 inline constexpr llvm::StringLiteral groupScopeName = "workgroup";
 Scope scopeOf(const llvm::Instruction &atomic);
+void setSyncScope(llvm::Instruction &atomic, llvm::SyncScope::ID scope);
+inline Scope fenceScope(const llvm::CallInst &fence) {
+  return static_cast<Scope>(llvm::cast<llvm::ConstantInt>(fence.getArgOperand(1))->getZExtValue());
+}
+/// Acquire-release or sequentially consistent.
+inline llvm::AtomicOrdering fenceOrder(const llvm::CallInst &fence) {
+  return llvm::cast<llvm::ConstantInt>(fence.getArgOperand(0))->equalsInt(__ATOMIC_SEQ_CST)
+ ? llvm::AtomicOrdering::SequentiallyConsistent : llvm::AtomicOrdering::AcquireRelease;
+}
 
 // Local variables and source files
 

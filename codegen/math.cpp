@@ -22,7 +22,7 @@ StringRef commonMathName(const Function &function) {
   if (!function.isDeclaration() || (function.getReturnType()->isFloatTy() && !name.consume_back("f")))
     return {};
   const auto *found = find(names, name);
-  return found == std::end(names) ? StringRef() : *found;
+  return found == std::end(names) ? StringRef() : StringRef(*found);
 }
 
 Error linkPortableMath(Unit &unit) {

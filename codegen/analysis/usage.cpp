@@ -1,17 +1,12 @@
 #include "codegen/analysis/usage.hpp"
 
-#include "codegen/ir.hpp"
+#include "codegen/legalize/floats_as_bits.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
 namespace kiln {
 using namespace llvm;
 namespace {
-
-bool onlyMoves(const Instruction &instruction) {
-  return isa<LoadInst, StoreInst, PHINode, SelectInst, BitCastInst, FreezeInst, ExtractValueInst,
-             InsertValueInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction);
-}
 
 bool isSubgroupBuiltin(Builtin builtin) {
   return builtin >= Builtin::SubgroupLane && builtin <= Builtin::SubgroupBallot;

@@ -17,6 +17,11 @@ Error dropHostDetails(Unit &unit) {
         Attribute::StackProtectStrong, Attribute::StackProtectReq})
     hostOnly.addAttribute(kind);
 
+  // LLVM takes `__restrict` to mean that a barrier leaves the memory alone, but other items write there.
+  const bool synchronizes = any_of(unit.module, [](const Function &function) {
+    return is_contained({Builtin::Barrier, Builtin::Fence, Builtin::Scoped}, builtinOf(function));
+  });
+
   for (Function &function : unit.module) {
     function.removeFnAttrs(hostOnly);
     function.setDoesNotThrow();
@@ -26,6 +31,9 @@ Error dropHostDetails(Unit &unit) {
       continue;
     // Any function may reach a barrier.
     function.setConvergent();
+    for (Argument &parameter : function.args())
+      if (synchronizes && !parameter.hasStructRetAttr())
+        parameter.removeAttr(Attribute::NoAlias);
     for (InvokeInst *invoke : collect<InvokeInst>(function))
       changeToCall(invoke);
     removeUnreachableBlocks(function);

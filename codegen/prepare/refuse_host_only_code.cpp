@@ -151,7 +151,7 @@ std::optional<Refusal> refuseOperation(const Instruction &instruction) {
     return Refusal{"converts between floating point and an integer of over 128 bits", "narrow it first"};
   if (instruction.isAtomic() && !isa<FenceInst>(instruction)) {
     const Value &accessed = isa<LoadInst>(instruction)
-                                ? instruction
+                                ? static_cast<const Value &>(instruction)
                                 : *instruction.getOperand(isa<StoreInst>(instruction) ? 0 : 1);
     const uint64_t bits = instruction.getDataLayout().getTypeSizeInBits(accessed.getType());
     if (bits != 32 && bits != 64)

@@ -1,0 +1,27 @@
+#include "codegen/ir.hpp"
+#include "codegen/legalize/legalize.hpp"
+
+namespace kiln {
+using namespace llvm;
+
+Error dropPoison(Unit &unit) {
+  for (Instruction *instruction : collect(unit.module)) {
+    for (Use &operand : instruction->operands())
+      if (isa<UndefValue>(operand.get()))
+        operand.set(Constant::getNullValue(operand->getType()));
+    IRBuilder<> builder(instruction);
+    // The optimizer runs a shift ahead of the test that keeps its count in range.
+    if (instruction->isShift() && !isa<Constant>(instruction->getOperand(1)))
+      instruction->setOperand(
+          1, builder.CreateAnd(instruction->getOperand(1), instruction->getType()->getIntegerBitWidth() - 1));
+    if (isa<FreezeInst>(instruction))
+      replaceAndErase(*instruction, instruction->getOperand(0));
+    else if (isa<UnreachableInst>(instruction) && instruction->getFunction()->getReturnType()->isVoidTy())
+      replaceAndErase(*instruction, builder.CreateRetVoid());
+    else if (!isa<FPMathOperator, GetElementPtrInst>(instruction))
+      instruction->dropPoisonGeneratingFlags();
+  }
+  return Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,63 @@
+#include "codegen/legalize/legalize.hpp"
+
+#include "codegen/ir.hpp"
+#include "codegen/llvm_passes.hpp"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/IntegerDivision.h>
+
+namespace kiln {
+using namespace llvm;
+
+Error legalizeOperations(Unit &unit) {
+  const auto scalarize = [](Unit &unit) -> Error {
+    runModulePasses(unit, "function(scalarizer,lower-switch)");
+    return Error::success();
+  };
+  // None of these makes a new instruction.
+  const auto tidy = [](Unit &unit) -> Error {
+    runModulePasses(unit, "function(instsimplify,early-cse,adce)");
+    return Error::success();
+  };
+  return runPasses(unit, {
+                             {"scalarize", scalarize},
+                             {"expand-memory-calls", expandMemoryCalls},
+                             {"expand-wide-division", expandWideDivision},
+                             {"expand-intrinsics", expandIntrinsics},
+                             {"split-composites", splitComposites},
+                             {"flatten-addresses", flattenAddresses},
+                             {"legalize-integers", legalizeIntegers},
+                             {"tidy", tidy},
+                             {"legalize-booleans", legalizeBooleans},
+                             {"move-unused-floats-as-bits", moveUnusedFloatsAsBits},
+                             {"drop-poison", dropPoison},
+                         });
+}
+
+Error expandWideDivision(Unit &unit) {
+  for (BinaryOperator *operation : collect<BinaryOperator>(unit.module)) {
+    if (!operation->isIntDivRem() || operation->getType()->getScalarSizeInBits() <= 64)
+      continue;
+    if (operation->getOpcode() == Instruction::UDiv || operation->getOpcode() == Instruction::SDiv)
+      expandDivision(operation);
+    else
+      expandRemainder(operation);
+  }
+  return Error::success();
+}
+
+Error sortBlocks(Unit &unit) {
+  for (Function *function : definitions(unit.module)) {
+    EliminateUnreachableBlocks(*function);
+    BasicBlock *previous = nullptr;
+    for (BasicBlock *block : ReversePostOrderTraversal(function)) {
+      if (previous)
+        block->moveAfter(previous);
+      previous = block;
+    }
+  }
+  return Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,82 @@
+// Passes that the back ends share between a prepared kernel and their own lowering.
+#pragma once
+
+#include "codegen/ir.hpp"
+
+namespace kiln {
+
+/// Without -g drops all debug information. With it, renames its files so that they name no build folder.
+llvm::Error settleDebugInfo(Unit &unit);
+/// Reduces debug information to lines, for a back end whose format holds no more.
+llvm::Error keepOnlyLines(Unit &unit);
+
+/// The floating-point types that a back end can add atomically.
+enum class FloatAdd : std::uint8_t { None, Single, All };
+
+/// Leaves atomics on integers, less nand, and additions of the given types. The others become integer accesses
+/// or compare-exchange loops, and those on an item's own memory become plain accesses.
+llvm::Error expandAtomics(Unit &unit, FloatAdd native);
+
+/// Emulates or demotes double, as the variant says. Expects no atomic on double where it does either.
+llvm::Error applyFp64Policy(Unit &unit);
+/// Replaces each double with its bits, and each operation with a call into the soft-float library.
+llvm::Error emulateDoubles(Unit &unit);
+/// Computes doubles in float. One that is only copied keeps all of its bits.
+llvm::Error demoteDoubles(Unit &unit);
+
+/// Replaces Stop. Where the kernel has barriers or subgroup operations, a failed item first meets the others
+/// of its group, and all leave together.
+llvm::Error stopFailedItems(Unit &unit);
+
+/// What makes a faster version of an entry point worth having on a back end.
+struct VersionPlan {
+  /// The driver vectorizes across items, which goes best without a test for the range's end.
+  bool wholeGroups = false;
+  /// The back end gains from knowing that arrays do not overlap.
+  bool noOverlap = false;
+  /// Wide accesses are faster than narrow ones, so several items may share a thread.
+  bool coarsen = false;
+};
+
+/// Adds the versions of the general entry point, and describes their conditions in the variant.
+llvm::Error addVersions(Unit &unit, const VersionPlan &plan);
+
+/// Copies an entry point, as the variant's next version.
+llvm::Function &addVersion(Unit &unit, llvm::Function &original, const detail::Conditions &when);
+
+/// Expresses ids and sizes through the launch's parameters, and makes a flat kernel skip the threads beyond
+/// its range. Leaves DispatchId, DispatchGroup, LocalId and LocalSize, each with a constant dimension.
+llvm::Error lowerIds(Unit &unit);
+
+/// Lowers the subgroup's ids and sizes where consecutive items of a group form subgroups of `width`.
+llvm::Error lowerSubgroupIds(Unit &unit, unsigned width);
+
+/// Lowers the builtins that lowerIds leaves, for hardware that gives LocalId, LocalSize and DispatchGroup as
+/// 32-bit values.
+llvm::Error lowerDispatchIds(Unit &unit, llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, Builtin, unsigned dimension)> read);
+
+/// Replaces DynamicLocal with the address that `start` gives for each entry point.
+void lowerDynamicLocal(Unit &unit, llvm::function_ref<llvm::Value *(llvm::Function &)> start);
+
+/// Declares the array without a size that stands for dynamic local memory in CUDA and HIP.
+llvm::GlobalVariable &addDynamicLocalArray(llvm::Module &module);
+
+/// Moves each local variable to the local address space, and records their size as a requirement.
+llvm::Error placeLocalVariables(Unit &unit);
+
+struct ParamRules {
+  /// Bytes of parameters that every device of the back end takes. More travel in the overflow buffer.
+  unsigned blockSize = 0;
+  /// Each parameter takes this many bytes of that limit at least.
+  unsigned leastCost = 1;
+  /// Whether a pointer may travel in the overflow buffer.
+  bool pointersSpill = true;
+  /// Whether pointer parameters move to the global and the local address space.
+  bool addressSpaces = true;
+};
+
+/// Drops unused parameters, spills those that do not fit, names the entry points, and describes all that in
+/// the variant.
+llvm::Error layOutParams(Unit &unit, const ParamRules &rules);
+
+} // namespace kiln

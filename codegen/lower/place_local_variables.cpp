@@ -1,0 +1,42 @@
+#include "codegen/ir.hpp"
+#include "codegen/legalize/legalize.hpp"
+#include "codegen/lower/lower.hpp"
+
+namespace kiln {
+using namespace llvm;
+
+Error placeLocalVariables(Unit &unit) {
+  const DataLayout &layout = unit.module.getDataLayout();
+  uint64_t bytes = 0;
+  for (GlobalVariable &global : make_early_inc_range(unit.module.globals())) {
+    if (!isLocalVariable(global) || global.getAddressSpace() == LocalSpace)
+      continue;
+    Type *type = flatType(global.getValueType(), layout);
+    auto *placed = new GlobalVariable(unit.module, type, false, GlobalValue::InternalLinkage, UndefValue::get(type), "",
+                                      &global, GlobalValue::NotThreadLocal, LocalSpace);
+    placed->takeName(&global);
+    placed->setAlignment(std::max(global.getAlign().valueOrOne(), layout.getABITypeAlign(type)));
+    bytes = alignTo(bytes, *placed->getAlign()) + layout.getTypeAllocSize(type);
+    global.replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(placed, global.getType()));
+    global.eraseFromParent();
+  }
+  unit.variant.requirements.localMemory = bytes;
+  return Error::success();
+}
+
+void lowerDynamicLocal(Unit &unit, function_ref<Value *(Function &)> start) {
+  for (Function *entry : entries(unit.module))
+    lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) {
+      return builtin == Builtin::DynamicLocal ? builder.CreateAddrSpaceCast(start(*entry), call.getType()) : nullptr;
+    });
+}
+
+GlobalVariable &addDynamicLocalArray(Module &module) {
+  auto *array = new GlobalVariable(module, ArrayType::get(Type::getInt8Ty(module.getContext()), 0), false,
+                                   GlobalValue::ExternalLinkage, nullptr, "dynamic_local", nullptr,
+                                   GlobalValue::NotThreadLocal, LocalSpace);
+  array->setAlignment(Align(16));
+  return *array;
+}
+
+} // namespace kiln

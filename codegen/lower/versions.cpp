@@ -1,0 +1,89 @@
+#include "codegen/analysis/usage.hpp"
+#include "codegen/ir.hpp"
+#include "codegen/lower/lower.hpp"
+
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace kiln {
+using namespace llvm;
+using detail::Conditions;
+namespace {
+
+/// In a larger kernel the cost of computing ids vanishes, and a copy would only slow the build.
+constexpr unsigned largestCopiedKernel = 3000;
+
+/// One more than the highest dimension that the kernel asks about.
+unsigned rankOf(Function &entry) {
+  unsigned rank = 1;
+  for (const CallInst *call : collect<CallInst>(entry))
+    if (const std::optional<Builtin> builtin = builtinOf(call); builtin && *builtin <= Builtin::GroupCount) {
+      const auto *dimension = dyn_cast<ConstantInt>(call->getArgOperand(0));
+      rank = std::max<unsigned>(rank, dimension ? dimension->getLimitedValue(2) + 1 : 3);
+    }
+  return rank;
+}
+
+/// Each combination of listed values, with those that fix more parameters first.
+std::vector<std::vector<Conditions::Value>> valueCombinations(const SourceKernel &source) {
+  std::vector<std::vector<Conditions::Value>> combinations{{}};
+  for (const Specialization &parameter : source.specializations) {
+    std::vector<std::vector<Conditions::Value>> longer;
+    for (const std::vector<Conditions::Value> &earlier : combinations) {
+      for (const uint64_t value : parameter.values)
+        longer.emplace_back(earlier).push_back({parameter.arg, value});
+      longer.push_back(earlier);
+    }
+    combinations = longer;
+  }
+  stable_sort(combinations, [](const auto &a, const auto &b) { return a.size() > b.size(); });
+  return combinations;
+}
+
+/// Tells the optimizer which arrays no other pointer reaches. Another item is such a pointer too, so where
+/// items communicate this holds only for the arrays that none of them writes.
+void markDistinctArrays(const Unit &unit, Function &entry) {
+  const bool communicates = any_of(instructions(entry), [](const Instruction &each) {
+    return each.isAtomic() || each.isVolatile() || builtinOf(&each) == Builtin::Barrier || builtinOf(&each) == Builtin::Fence;
+  });
+  const std::vector<detail::Access> access = analyzeAccess(entry, unit.source.signature.args.size());
+  for (Argument &parameter : entry.args())
+    if (const ParamLabel label = labelOf(parameter);
+        label.kind == ParamKind::Pointer && (!communicates || access[label.arg] == detail::Access::Read))
+      parameter.addAttr(Attribute::NoAlias);
+}
+
+} // namespace
+
+Function &addVersion(Unit &unit, Function &original, const Conditions &when) {
+  ValueToValueMapTy copies;
+  Function &version = *CloneFunction(&original, copies);
+  markEntry(version, unit.variant.versions.size() + 1);
+  descriptionOf(version, unit.variant).when = when;
+  for (const Conditions::Value &value : when.values)
+    if (Argument *parameter = findParam(version, {ParamKind::Value, value.arg}))
+      parameter->replaceAllUsesWith(ConstantInt::get(parameter->getType(), value.bits));
+  if (when.noOverlap)
+    markDistinctArrays(unit, version);
+  return version;
+}
+
+Error addVersions(Unit &unit, const VersionPlan &plan) {
+  Function &general = generalEntry(unit.module);
+  const bool worthCopying = unit.options.optLevel > 0 && general.getInstructionCount() <= largestCopiedKernel;
+  for (const std::vector<Conditions::Value> &values : valueCombinations(unit.source)) {
+    Conditions fast{.plainRange = true, .maxRank = rankOf(general), .index32 = true, .noOverlap = plan.noOverlap,
+                    .values = values, .multiples = {}};
+    if (worthCopying && plan.wholeGroups && !unit.variant.grouped) {
+      Conditions exact = fast;
+      exact.wholeGroups = true;
+      addVersion(unit, general, exact);
+    }
+    if (worthCopying)
+      addVersion(unit, general, fast);
+    if (!values.empty())
+      addVersion(unit, general, {.values = values, .multiples = {}});
+  }
+  return Error::success();
+}
+
+} // namespace kiln

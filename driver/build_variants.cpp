@@ -1,0 +1,111 @@
+#include "driver/faults.hpp"
+#include "driver/kernel_build.hpp"
+#include "driver/output.hpp"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace kiln {
+namespace {
+
+struct Task {
+  const SourceKernel *kernel;
+  size_t target;
+  std::shared_ptr<KernelBuild> build; ///< Shared by a kernel's tasks, and freed after the last of them.
+  Outcome outcome{};
+};
+
+std::vector<Task> planTasks(const Job &job, const std::vector<Reading> &readings) {
+  std::vector<Task> tasks;
+  for (const Reading &reading : readings)
+    for (const SourceKernel &kernel : reading.kernels) {
+      const auto build = std::make_shared<KernelBuild>(job, reading, kernel);
+      for (const size_t target : reading.targets)
+        tasks.push_back({&kernel, target, build});
+    }
+  return tasks;
+}
+
+/// Prints each diagnostic once, with the targets that it holds for. Returns whether one was an error.
+bool showDiagnostics(const Job &job, const std::vector<Task> &tasks) {
+  using Key = std::pair<Location, std::string>;
+  struct Entry {
+    const Diagnostic *diagnostic = nullptr;
+    std::vector<std::string> targets;
+  };
+  llvm::MapVector<Key, Entry, std::map<Key, unsigned>> entries;
+  for (const Task &task : tasks)
+    if (const std::optional<Diagnostic> &diagnostic = task.outcome.diagnostic) {
+      Entry &entry = entries[{diagnostic->location, diagnostic->text}];
+      entry.diagnostic = &*diagnostic;
+      if (task.outcome.dependsOnTarget)
+        entry.targets.push_back(job.targets[task.target].stated.name);
+    }
+  bool failed = false;
+  for (const auto &[key, entry] : entries) {
+    Diagnostic shown = *entry.diagnostic;
+    if (!entry.targets.empty())
+      shown.text += " [" + llvm::join(entry.targets, "; ") + "]";
+    print(shown, llvm::errs());
+    failed |= !shown.isWarning;
+  }
+  return failed;
+}
+
+void showRemarks(const Job &job, const std::vector<Task> &tasks) {
+  for (const Task &task : tasks)
+    for (const std::string &remark : task.outcome.remarks) {
+      const Location &place = task.kernel->location;
+      llvm::errs() << place.file << ":" << place.line << ":" << place.column << ": remark: kernel '"
+                   << task.kernel->signature.name << "' " << remark << " [" << job.targets[task.target].stated.name << "]\n";
+    }
+}
+
+void record(const Outcome &outcome, bool isFirst, detail::Kernel &kernel, Library &library) {
+  for (const auto &[argument, access] : llvm::zip(kernel.args, outcome.access))
+    argument.access = isFirst || argument.access == access ? access : detail::Access::ReadWrite;
+  for (const auto &[variant, bytes] : outcome.variants) {
+    detail::Variant &stored = kernel.variants.emplace_back(variant);
+    stored.sha256 = sha256Of(bytes);
+    stored.file = binaryPath(library.manifest.library, stored);
+    library.binaries.try_emplace(stored.file, bytes);
+  }
+}
+
+} // namespace
+
+llvm::Error buildVariants(const Job &job, const std::vector<Reading> &readings, Library &library) {
+  std::vector<Task> tasks = planTasks(job, readings);
+  forEachIndex(tasks.size(), job.threads, [&](size_t index) {
+    Task &task = tasks[index];
+    task.outcome = std::exchange(task.build, nullptr)->buildFor(job.targets[task.target]);
+  });
+
+  if (job.showRemarks)
+    showRemarks(job, tasks);
+  const bool refused = showDiagnostics(job, tasks);
+  std::string faults;
+  for (const Task &task : tasks)
+    if (!task.outcome.fault.empty())
+      faults += (faults.empty() ? "" : "\n") + describeActivity(task.kernel->signature.name, job.targets[task.target].stated.name) +
+                ": " + task.outcome.fault;
+  if (!faults.empty())
+    return internalError(faults);
+  if (refused)
+    return llvm::make_error<InputError>();
+
+  std::map<std::pair<std::string_view, size_t>, const Outcome *> outcomes;
+  for (const Task &task : tasks)
+    outcomes[{task.kernel->signature.name, task.target}] = &task.outcome;
+  for (detail::Kernel &kernel : library.manifest.kernels)
+    for (const auto &[index, target] : llvm::enumerate(job.targets)) {
+      const Outcome *outcome = outcomes[{kernel.name, index}];
+      if (outcome && outcome->skipReason.empty())
+        record(*outcome, kernel.variants.empty(), kernel, library);
+      else
+        kernel.skipped.push_back({target.stated.name, outcome ? outcome->skipReason : "the source does not define it for this target"});
+    }
+  return llvm::Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,91 @@
+#include "driver/job.hpp"
+#include "driver/signatures.hpp"
+
+#include <filesystem>
+#include <set>
+
+namespace kiln {
+namespace {
+
+void nameOverloads(std::vector<Reading> &readings) {
+  std::set<std::string> overloaded;
+  for (const Reading &reading : readings) {
+    std::set<std::string> seen;
+    for (const SourceKernel &kernel : reading.kernels)
+      if (!seen.insert(kernel.signature.name).second)
+        overloaded.insert(kernel.signature.name);
+  }
+  for (Reading &reading : readings)
+    for (SourceKernel &kernel : reading.kernels)
+      if (overloaded.contains(kernel.signature.name))
+        kernel.signature.name += kernel.parameterList;
+}
+
+/// A header below an include folder is named as the source could name it; any other, from the output folder.
+std::string includeFor(const Job &job, const std::string &header) {
+  if (header.starts_with('<'))
+    return header;
+  std::error_code ignored;
+  for (const std::string &folder : job.frontend.includeFolders)
+    if (const std::string relative = std::filesystem::relative(header, folder, ignored); !relative.empty() && !relative.starts_with("../"))
+      return '"' + relative + '"';
+  return '"' + std::filesystem::relative(header, std::filesystem::absolute(job.outputFolder), ignored).string() + '"';
+}
+
+struct Declared {
+  const SourceKernel *kernel;
+  std::string_view target;
+};
+
+llvm::Error checkAgainst(const Declared &first, const Declared &second) {
+  const std::optional<SignatureDifference> difference =
+      compareSignatures(first.kernel->signature, first.target, second.kernel->signature, second.target);
+  if (!difference)
+    return llvm::Error::success();
+  Diagnostic diagnostic(difference->arg ? first.kernel->parameterLocations[*difference->arg] : first.kernel->location, difference->text);
+  diagnostic.notes.push_back({diagnostic.location, "the host passes the same bytes to every target; let only the kernel's body depend on the target"});
+  return inputError(diagnostic);
+}
+
+} // namespace
+
+llvm::Expected<detail::Manifest> declareKernels(const Job &job, std::vector<Reading> &readings) {
+  nameOverloads(readings);
+  std::map<std::string, Declared> byName;
+  // An overload's name holds its parameters, so only its place says that it is the same kernel.
+  std::map<std::pair<Location, std::string>, Declared> byPlace;
+  std::set<std::string> headers;
+  for (const Reading &reading : readings)
+    for (const SourceKernel &kernel : reading.kernels) {
+      const Declared declared{&kernel, job.targets[reading.targets.front()].stated.name};
+      const std::string &name = kernel.signature.name;
+      const Declared &samePlace = byPlace.try_emplace({kernel.location, name.substr(0, name.find('('))}, declared).first->second;
+      if (llvm::Error error = checkAgainst(byName.try_emplace(name, declared).first->second, declared))
+        return error;
+      if (samePlace.target != declared.target && samePlace.kernel->signature.name != name &&
+          llvm::none_of(reading.kernels, [&](const SourceKernel &other) { return other.signature.name == samePlace.kernel->signature.name; }))
+        if (llvm::Error error = checkAgainst(samePlace, declared))
+          return error;
+      headers.insert(kernel.headers.begin(), kernel.headers.end());
+    }
+  if (byName.empty())
+    return inputError(Diagnostic({job.sources.front(), 1, 1}, "no kernel is defined; mark a function with [[kiln::kernel]]"));
+
+  detail::Manifest manifest;
+  manifest.library = job.name;
+  manifest.cppNamespace = job.cppNamespace;
+  manifest.hostTriple = hostTriple;
+  std::set<std::string> includes;
+  for (const std::string &header : headers)
+    includes.insert(includeFor(job, header));
+  // Standard headers come first, because a user's header may count on them.
+  manifest.includes.assign(includes.begin(), includes.end());
+  std::ranges::stable_partition(manifest.includes, [](const std::string &include) { return include.starts_with('<'); });
+  for (const JobTarget &target : job.targets)
+    manifest.targets.push_back(target.stated);
+  for (const auto &[name, declared] : byName)
+    manifest.kernels.push_back(declared.kernel->signature);
+  return manifest;
+}
+
+} // namespace kiln

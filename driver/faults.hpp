@@ -1,0 +1,30 @@
+// Exit codes, and the report when Kiln itself is at fault.
+#pragma once
+
+#include <llvm/Support/Error.h>
+
+namespace kiln {
+
+enum ExitCode : std::uint8_t { Done = 0, InputAtFault = 1, WrongUsage = 2, KilnAtFault = 70 };
+
+/// Prints the error, if there is one, and picks the exit code.
+ExitCode finish(llvm::Error error);
+
+/// Makes a crash, or a fatal error inside LLVM, end in a report and KilnAtFault.
+void reportCrashes();
+
+/// Says, for as long as it lives, what this thread would have been doing if it crashed.
+class Activity {
+public:
+  explicit Activity(std::string text);
+  ~Activity();
+  Activity(const Activity &) = delete;
+  Activity &operator=(const Activity &) = delete;
+
+private:
+  std::string text;
+};
+
+std::string describeActivity(llvm::StringRef kernel, llvm::StringRef target);
+
+} // namespace kiln

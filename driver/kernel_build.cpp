@@ -1,0 +1,214 @@
+#include "driver/kernel_build.hpp"
+
+#include "codegen/ir.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/prepare/prepare.hpp"
+#include "driver/faults.hpp"
+#include "targets/backend.hpp"
+#include "targets/support.hpp"
+
+#include <mutex>
+
+namespace kiln {
+using detail::Descriptor;
+using detail::Fp64Use;
+namespace {
+
+/// The result of one step. The module travels as bitcode, because each thread has its own LLVM context.
+struct Step {
+  std::string bitcode;
+  detail::Variant variant;
+  Usage usage;
+  std::vector<Binary> binaries;
+  std::vector<std::string> remarks;
+  std::optional<Diagnostic> diagnostic;
+  std::string fault;
+
+  bool failed() const { return diagnostic || !fault.empty(); }
+};
+
+/// Computes each key's step once, whichever thread asks first.
+class StepCache {
+public:
+  const Step &get(const std::string &key, llvm::function_ref<Step()> compute) {
+    std::unique_lock lock(mutex);
+    Entry &entry = entries[key];
+    lock.unlock();
+    std::call_once(entry.once, [&] { entry.step = compute(); });
+    return entry.step;
+  }
+
+private:
+  struct Entry {
+    std::once_flag once;
+    Step step;
+  };
+  std::mutex mutex;
+  std::map<std::string, Entry> entries;
+};
+
+std::string describeSkip(const Options &options, const Diagnostic &reason) {
+  return portableFileName(options, reason.location.file) + ":" + std::to_string(reason.location.line) + ": " + reason.text;
+}
+
+} // namespace
+
+struct KernelBuild::Steps {
+  const Job &job;
+  const Reading &reading;
+  const SourceKernel &kernel;
+  StepCache cache{};
+
+  /// Runs `work` on a module of its own.
+  Step run(llvm::StringRef bitcode, detail::Variant variant, const Descriptor &target,
+           llvm::function_ref<llvm::Error(Unit &, Step &)> work) const {
+    Step step;
+    step.variant = std::move(variant);
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(job.options.keepDirectory.empty());
+    std::unique_ptr<llvm::Module> module;
+    llvm::Error error = fromBitcode(bitcode, context).moveInto(module);
+    if (!error) {
+      Unit unit{*module, kernel, job.options, target, step.variant};
+      error = work(unit, step);
+      step.remarks = unit.remarks;
+    }
+    llvm::handleAllErrors(
+        std::move(error), [&](const InputError &input) { step.diagnostic = input.diagnostic; },
+        [&](const llvm::ErrorInfoBase &other) { step.fault = other.message(); });
+    return step;
+  }
+
+  const Step &prepared() {
+    return cache.get("", [&] {
+      return run(kernel.bitcode, {}, {}, [](Unit &unit, Step &step) -> llvm::Error {
+        if (llvm::Error error = prepare(unit))
+          return error;
+        step.usage = analyzeUsage(unit);
+        if (llvm::Error error = settleDebugInfo(unit))
+          return error;
+        step.bitcode = toBitcode(unit.module);
+        return verify(unit.module, "preparing");
+      });
+    });
+  }
+
+  const Step &lowered(const Backend &backend, const Descriptor &target, const detail::Variant &variant) {
+    const Descriptor view = backend.loweringView(target);
+    return cache.get("lower " + print(view) + " " + std::string(name(variant.fp64)), [&] {
+      return run(prepared().bitcode, variant, view, [&](Unit &unit, Step &step) -> llvm::Error {
+        if (llvm::Error error = backend.lower(unit))
+          return error;
+        if (llvm::Error error = verify(unit.module, "lowering"))
+          return error;
+        step.bitcode = toBitcode(unit.module);
+        return llvm::Error::success();
+      });
+    });
+  }
+
+  const Step &emitted(const Backend &backend, const Descriptor &target, const Step &from) {
+    const Descriptor view = backend.emittingView(target);
+    return cache.get("emit " + print(view) + " " + std::string(name(from.variant.fp64)), [&] {
+      return run(from.bitcode, from.variant, view, [&](Unit &unit, Step &step) { return backend.emit(unit).moveInto(step.binaries); });
+    });
+  }
+
+  /// How the kernel's doubles are treated on this target; nothing if the kernel is refused or skipped.
+  std::optional<Fp64Use> chooseFp64(const JobTarget &target, Outcome &outcome) {
+    const auto use = prepared().usage.features.find(Feature::Fp64);
+    if (use == prepared().usage.features.end())
+      return Fp64Use::None;
+    if (target.complete.device.allows(Feature::Fp64))
+      return Fp64Use::Native;
+
+    const auto explain = [&](const char *problem, const char *advice) {
+      Diagnostic diagnostic = explainDouble(kernel, use->second, reading.doubleOrigins, problem);
+      diagnostic.notes.push_back({diagnostic.location, advice});
+      return diagnostic;
+    };
+    const std::optional<Fp64Policy> chosen = kernel.fp64Policy ? kernel.fp64Policy : job.fp64Policy;
+    if (!chosen && target.isPortable) {
+      outcome.diagnostic = explain("emulates double where there is no fp64, which is slow",
+                                   R"(if double is meant, say so with --fp64 emulate or [[kiln::fp64("emulate")]])");
+      outcome.diagnostic->isWarning = true;
+      return Fp64Use::Emulated;
+    }
+    if (chosen == Fp64Policy::Emulate || chosen == Fp64Policy::Demote)
+      return chosen == Fp64Policy::Emulate ? Fp64Use::Emulated : Fp64Use::Demoted;
+    refuse(explain("needs double, and the target has no fp64", "if double is meant, choose a policy: --fp64 emulate, demote or skip"),
+           chosen == Fp64Policy::Skip, outcome);
+    return std::nullopt;
+  }
+
+  void refuse(const Diagnostic &reason, bool skip, Outcome &outcome) const {
+    if (skip)
+      outcome.skipReason = describeSkip(job.options, reason);
+    else
+      outcome.diagnostic = reason;
+    outcome.variants.clear();
+  }
+
+  void build(const JobTarget &target, Outcome &outcome) {
+    const auto stops = [&](const Step &step) {
+      if (step.diagnostic)
+        outcome.diagnostic = step.diagnostic;
+      outcome.fault = step.fault;
+      llvm::append_range(outcome.remarks, step.remarks);
+      return step.failed();
+    };
+    if (stops(prepared())) {
+      outcome.dependsOnTarget = reading.targets.size() != job.targets.size();
+      return;
+    }
+    const Usage &usage = prepared().usage;
+    outcome.access = usage.access;
+    if (const std::optional<Diagnostic> misfit = findMisfit(kernel, usage, target.complete.device))
+      return refuse(*misfit, job.skipUnfit, outcome);
+    const std::optional<Fp64Use> fp64 = chooseFp64(target, outcome);
+    if (!fp64)
+      return;
+
+    detail::Variant variant = prepared().variant;
+    variant.fp64 = *fp64;
+    describeUsage(kernel, usage, variant);
+    detail::Requirements reliedOn = variant.requirements;
+    requireFacts(kernel.factsRead, target.stated, reliedOn);
+    variant.requirements.subgroupSize = reliedOn.subgroupSize;
+
+    const Backend &backend = llvm::cantFail(backendFor(target.complete.device.backend));
+    const Step &low = lowered(backend, target.complete, variant);
+    if (stops(low))
+      return;
+    const Step &done = emitted(backend, target.complete, low);
+    if (!stops(done))
+      for (const Binary &binary : done.binaries)
+        addVariant(target, done.variant, binary, outcome);
+  }
+
+  void addVariant(const JobTarget &target, detail::Variant variant, const Binary &binary, Outcome &outcome) const {
+    variant.target = target.stated.name;
+    variant.format = binary.format;
+    variant.requirements = binary.requirements;
+    requireFacts(kernel.factsRead, target.stated, variant.requirements);
+    // The stub's own test has the last word, on what shows only in the finished binary.
+    const detail::Capabilities &device = target.complete.device;
+    if (const auto reason = refusal(device.backend, device.deviceType, variant.format, variant.requirements, device))
+      return refuse({kernel.location, "kernel '" + kernel.signature.name + "' does not fit its target: it " + *reason}, job.skipUnfit, outcome);
+    outcome.variants.push_back({std::move(variant), binary.bytes});
+  }
+};
+
+KernelBuild::KernelBuild(const Job &job, const Reading &reading, const SourceKernel &kernel)
+    : steps(new Steps{job, reading, kernel}) {}
+
+KernelBuild::~KernelBuild() = default;
+
+Outcome KernelBuild::buildFor(const JobTarget &target) {
+  const Activity activity(describeActivity(steps->kernel.signature.name, target.stated.name));
+  Outcome outcome;
+  steps->build(target, outcome);
+  return outcome;
+}
+
+} // namespace kiln

@@ -1,0 +1,91 @@
+#include "frontend/ast.hpp"
+
+#include <clang/Sema/ParsedAttr.h>
+#include <clang/Sema/Sema.h>
+
+namespace kiln {
+using namespace clang;
+namespace {
+
+enum class Subject : std::uint8_t { Function, Variable, Parameter };
+
+struct AttributeRule {
+  const char *spelling;
+  llvm::StringLiteral annotation;
+  Subject subject;
+  unsigned required;
+  unsigned optional;
+};
+
+constexpr AttributeRule attributeRules[] = {
+    {"kiln::kernel", kernelAnnotation, Subject::Function, 0, 0},
+    {"kiln::local", localAnnotation, Subject::Variable, 0, 0},
+    {"kiln::work_group_size", groupSizeAnnotation, Subject::Function, 1, 2},
+    {"kiln::subgroup_size", subgroupSizeAnnotation, Subject::Function, 1, 0},
+    {"kiln::fp64", fp64Annotation, Subject::Function, 1, 0},
+    // Clang takes 15 optional arguments to mean any number.
+    {"kiln::specialize", specializeAnnotation, Subject::Parameter, 1, 15},
+};
+
+/// What the attribute applies to, if `decl` is something else.
+const char *expectedSubject(Subject subject, const Decl &decl) {
+  const auto *variable = dyn_cast<VarDecl>(&decl);
+  switch (subject) {
+  case Subject::Function:
+    return isa<FunctionDecl>(decl) && !isa<CXXMethodDecl>(decl) ? nullptr : "a function outside any class";
+  case Subject::Variable:
+    return variable && variable->isLocalVarDecl() && variable->hasLocalStorage() &&
+                   !variable->getType()->isReferenceType()
+               ? nullptr
+               : "a variable inside a function that is neither static nor a reference";
+  case Subject::Parameter:
+    return isa<ParmVarDecl>(decl) ? nullptr : "a kernel's parameter";
+  }
+  return nullptr;
+}
+
+template <unsigned Index>
+class KilnAttribute final : public ParsedAttrInfo {
+public:
+  KilnAttribute() {
+    static constexpr Spelling spellings[] = {{ParsedAttr::AS_CXX11, rule.spelling}};
+    Spellings = spellings;
+    NumArgs = rule.required;
+    OptArgs = rule.optional;
+  }
+
+  bool diagAppertainsToDecl(Sema &sema, const ParsedAttr &attribute, const Decl *decl) const override {
+    const char *expected = expectedSubject(rule.subject, *decl);
+    if (expected)
+      report(sema.getDiagnostics(), attribute.getLoc(), Twine("[[") + rule.spelling + "]] applies only to " + expected);
+    return !expected;
+  }
+
+  AttrHandling handleDeclAttribute(Sema &sema, Decl *decl, const ParsedAttr &attribute) const override {
+    SmallVector<Expr *> arguments;
+    for (unsigned i = 0; i < attribute.getNumArgs(); ++i)
+      arguments.push_back(attribute.getArgAsExpr(i));
+    const AttributeCommonInfo asAnnotation(attribute.getRange(), AttributeCommonInfo::AT_Annotate,
+                                           AttributeCommonInfo::Form::Implicit());
+    sema.AddAnnotationAttr(decl, asAnnotation, rule.annotation, arguments);
+    return AttributeApplied;
+  }
+
+private:
+  static constexpr AttributeRule rule = attributeRules[Index];
+};
+
+template <unsigned... Index>
+void registerEach(std::integer_sequence<unsigned, Index...>) {
+  (
+      [] {
+        static const ParsedAttrInfoRegistry::Add<KilnAttribute<Index>> entry(attributeRules[Index].spelling, "");
+      }(),
+      ...);
+}
+
+} // namespace
+
+void registerAttributes() { registerEach(std::make_integer_sequence<unsigned, std::size(attributeRules)>()); }
+
+} // namespace kiln

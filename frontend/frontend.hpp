@@ -1,0 +1,43 @@
+// From C++ sources to kernels: signatures, attributes and target-neutral IR. This header needs no Clang.
+#pragma once
+
+#include "codegen/source_kernel.hpp"
+#include "frontend/target_facts.hpp"
+
+namespace kiln {
+
+struct FrontendOptions {
+  std::vector<std::string> includeFolders;
+  std::vector<std::string> definitions;
+  /// Where precompiled standard headers are kept; empty for none.
+  std::string cacheFolder;
+  bool colour = false;
+};
+
+inline constexpr std::string_view hostTriple = "x86_64-linux-gnu";
+
+/// One source, as one target sees it.
+struct ParsedSource {
+  struct Kernel {
+    SourceKernel source; ///< Without its bitcode.
+    std::string entry;   ///< The symbol of its entry point in the source's module.
+    /// Its own symbol if several sources may define it (a template's instantiation, an inline function).
+    std::string sharedSymbol;
+  };
+
+  std::string messages; ///< Clang's diagnostics, ready to print.
+  bool failed = false;
+  FactMask factsRead = 0; ///< Any target that agrees on these gives the same result.
+  std::vector<Kernel> kernels;
+  std::vector<DoubleOrigin> doubleOrigins;
+  std::vector<std::string> dependencies; ///< The source and the user's headers.
+  std::string bitcode;
+};
+
+ParsedSource parseSource(const std::string &path, const detail::Descriptor &target,
+                         const FrontendOptions &frontend, const Options &options);
+
+/// Links the sources of a library, and gives each kernel its own module.
+llvm::Expected<std::vector<SourceKernel>> linkKernels(llvm::ArrayRef<const ParsedSource *> sources);
+
+} // namespace kiln

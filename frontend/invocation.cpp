@@ -1,0 +1,98 @@
+#include "frontend/invocation.hpp"
+
+#include "codegen/installation.hpp"
+
+#include <clang/Basic/FileManager.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Tooling/Tooling.h>
+#include <llvm/Support/FileSystem.h>
+
+namespace kiln {
+namespace {
+
+/// Whether the machine has a libstdc++ that is new enough for C++20's <span> and <ranges>.
+bool hostHasStandardLibrary() {
+  std::error_code failure;
+  for (llvm::sys::fs::directory_iterator version("/usr/include/c++", failure), end; !failure && version != end;
+       version.increment(failure))
+    if (llvm::sys::fs::exists(version->path() + "/ranges"))
+      return true;
+  return false;
+}
+
+/// Kernels use the host's own standard library. The toolchain's stands in on a machine that has none.
+std::vector<std::string> standardLibraryFlags() {
+  if (hostHasStandardLibrary())
+    return {"--sysroot=/", "--gcc-toolchain=/usr"};
+  return {"--sysroot=" KILN_FALLBACK_SYSROOT, "--gcc-install-dir=" KILN_FALLBACK_GCC};
+}
+
+/// Runs one action, with Clang's closing count of errors left out: it would bypass `messages`.
+class QuietAction final : public clang::tooling::ToolAction {
+public:
+  explicit QuietAction(std::unique_ptr<clang::FrontendAction> action) : action(std::move(action)) {}
+
+  bool runInvocation(std::shared_ptr<clang::CompilerInvocation> invocation, clang::FileManager *files,
+                     std::shared_ptr<clang::PCHContainerOperations> containers,
+                     clang::DiagnosticConsumer *consumer) override {
+    clang::CompilerInstance compiler(std::move(containers));
+    compiler.setInvocation(std::move(invocation));
+    compiler.setFileManager(files);
+    compiler.createDiagnostics(consumer, false);
+    compiler.createSourceManager(*files);
+    compiler.setVerboseOutputStream(llvm::nulls());
+    // The action refers to the compiler, so it goes first.
+    const std::unique_ptr<clang::FrontendAction> running = std::move(action);
+    return compiler.ExecuteAction(*running);
+  }
+
+private:
+  std::unique_ptr<clang::FrontendAction> action;
+};
+
+} // namespace
+
+std::vector<std::string> commonFlags(const FrontendOptions &frontend, const Options &options) {
+  const std::string shipped = installedPath("lib/kiln/clang");
+  std::vector<std::string> flags{
+      "/usr/bin/clang++", "--no-default-config", "--target=" + std::string(hostTriple), "-std=c++20",
+      "-fsyntax-only", "-resource-dir", llvm::sys::fs::exists(shipped) ? shipped : KILN_CLANG_RESOURCE_DIR,
+      "-isystem", installedPath("include"), "-D__KILN__=1",
+      // The source is parsed the same way at every -O level; Kiln runs the optimizer itself.
+      "-O2", "-fno-math-errno", "-fno-strict-aliasing", "-fno-threadsafe-statics", "-fno-stack-protector",
+      "-U_FORTIFY_SOURCE", "-Xclang", "-fconvergent-functions",
+      // Diagnostics about the inlined kernel need the lines, also without -g.
+      options.debugInfo ? "-g" : "-gline-tables-only", "-gcolumn-info", "-fdebug-compilation-dir=.",
+      // A misspelt attribute would otherwise change the meaning of a kernel.
+      "-Werror=unknown-attributes", "-Wno-vla-cxx-extension"};
+  llvm::append_range(flags, standardLibraryFlags());
+  if (options.fastMath)
+    flags.emplace_back("-ffast-math");
+  if (!options.fastMath || !options.contract)
+    flags.emplace_back(options.contract ? "-ffp-contract=on" : "-ffp-contract=off");
+  flags.emplace_back("-Wno-overriding-option");
+  for (const std::string &folder : frontend.includeFolders)
+    flags.push_back("-I" + folder);
+  for (const std::string &definition : frontend.definitions)
+    flags.push_back("-D" + definition);
+  return flags;
+}
+
+bool runClang(const std::vector<std::string> &flags, std::unique_ptr<clang::FrontendAction> action, bool colour,
+              std::string &messages) {
+  llvm::raw_string_ostream out(messages);
+  out.enable_colors(colour);
+  const auto style = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
+  style->ShowColors = colour;
+  clang::TextDiagnosticPrinter printer(out, style.get());
+
+  const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions());
+  QuietAction tool(std::move(action));
+  clang::tooling::ToolInvocation invocation(flags, &tool, files.get(), std::make_shared<clang::PCHContainerOperations>());
+  invocation.setDiagnosticConsumer(&printer);
+  return invocation.run();
+}
+
+} // namespace kiln

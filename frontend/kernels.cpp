@@ -1,0 +1,279 @@
+#include "frontend/ast.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace kiln {
+using namespace clang;
+namespace {
+
+using FunctionSet = llvm::SetVector<const FunctionDecl *>;
+
+/// Each combination of listed values is one more copy of the kernel.
+constexpr size_t mostSpecializations = 64;
+constexpr std::int64_t largestGroup = 1 << 16;
+
+void warn(const Decl &decl, const Twine &text) {
+  report(decl.getASTContext().getDiagnostics(), decl.getLocation(), text, DiagnosticsEngine::Warning);
+}
+
+void addInstantiations(const FunctionTemplateDecl &pattern, FunctionSet &kernels) {
+  if (!findAnnotation(*pattern.getTemplatedDecl(), kernelAnnotation))
+    return;
+  const size_t before = kernels.size();
+  for (const FunctionDecl *instance : pattern.specializations())
+    if (instance->getTemplateSpecializationKind() != TSK_ImplicitInstantiation && instance->getDefinition())
+      kernels.insert(instance->getDefinition());
+  if (kernels.size() == before && pattern.specializations().empty() &&
+      pattern.getASTContext().getSourceManager().isInMainFile(pattern.getLocation()))
+    warn(pattern, "kernel template '" + pattern.getName() + "' has no explicit instantiation, so nothing is built for it");
+}
+
+void addFunction(const FunctionDecl &function, FunctionSet &kernels) {
+  if (!function.doesThisDeclarationHaveABody())
+    return;
+  const FunctionTemplateDecl *pattern = function.getPrimaryTemplate();
+  if (findAnnotation(function, kernelAnnotation) ||
+      (pattern && findAnnotation(*pattern->getTemplatedDecl(), kernelAnnotation)))
+    kernels.insert(&function);
+  else if (findAnnotation(function, groupSizeAnnotation) || findAnnotation(function, subgroupSizeAnnotation) ||
+           findAnnotation(function, fp64Annotation))
+    report(function.getASTContext().getDiagnostics(), function.getLocation(),
+           "this function has an attribute for kernels, but no [[kiln::kernel]]");
+}
+
+/// Never loads a declaration from the precompiled standard headers.
+void addKernels(const DeclContext &scope, FunctionSet &kernels) {
+  for (const Decl *decl : scope.noload_decls())
+    if (decl->getASTContext().getSourceManager().isInSystemHeader(decl->getLocation()))
+      continue;
+    else if (isa<NamespaceDecl, LinkageSpecDecl>(decl))
+      addKernels(*cast<DeclContext>(decl), kernels);
+    else if (const auto *pattern = dyn_cast<FunctionTemplateDecl>(decl))
+      addInstantiations(*pattern, kernels);
+    else if (const auto *function = dyn_cast<FunctionDecl>(decl))
+      addFunction(*function, kernels);
+}
+
+class KernelReader {
+public:
+  explicit KernelReader(const FunctionDecl &function)
+      : function(function), context(function.getASTContext()), policy(context.getPrintingPolicy()) {
+    policy.SuppressTagKeyword = true;
+    kernel.function = &function;
+  }
+
+  FoundKernel read() {
+    kernel.source.location = locate(context.getSourceManager(), function.getLocation());
+    if (!function.getReturnType()->isVoidType())
+      refuse(function.getLocation(), "a kernel returns void; write its result to an array");
+    if (function.isVariadic() || function.isConsteval() || !function.getIdentifier()) {
+      refuse(function.getLocation(), "a kernel is neither variadic, nor consteval, nor an operator");
+      return kernel;
+    }
+    readName();
+    readParameters();
+    readGroupSize();
+    readSubgroupSize();
+    readPolicy();
+    return kernel;
+  }
+
+private:
+  void refuse(SourceLocation location, const Twine &text) const { report(context.getDiagnostics(), location, text); }
+
+  void readName() {
+    detail::Kernel &signature = kernel.source.signature;
+    for (const DeclContext *scope = function.getDeclContext(); scope; scope = scope->getParent())
+      if (const auto *space = dyn_cast<NamespaceDecl>(scope); space && !space->isAnonymousNamespace() && !space->isInline())
+        signature.scope.insert(signature.scope.begin(), space->getName().str());
+    signature.function = function.getName();
+    for (const std::string &space : signature.scope)
+      signature.name += space + "::";
+    signature.name += signature.function;
+    if (const TemplateArgumentList *arguments = function.getTemplateSpecializationArgs()) {
+      SmallVector<std::string> shown;
+      for (const TemplateArgument &argument : arguments->asArray())
+        readTemplateArgument(argument, shown);
+      signature.name += "<" + llvm::join(shown, ", ") + ">";
+    }
+  }
+
+  void readTemplateArgument(const TemplateArgument &argument, SmallVectorImpl<std::string> &shown) {
+    if (argument.getKind() == TemplateArgument::Pack) {
+      for (const TemplateArgument &element : argument.pack_elements())
+        readTemplateArgument(element, shown);
+      return;
+    }
+    const SourceLocation use =
+        function.getPointOfInstantiation().isValid() ? function.getPointOfInstantiation() : function.getLocation();
+    const bool isType = argument.getKind() == TemplateArgument::Type;
+    if (!isType && argument.getKind() != TemplateArgument::Integral)
+      return refuse(use, "a kernel's template arguments are types, integers and enumerators");
+    llvm::raw_string_ostream out(shown.emplace_back());
+    argument.print(policy, out, false);
+
+    const QualType type = (isType ? argument.getAsType() : argument.getIntegralType()).getCanonicalType();
+    std::string text = spellForHost(context, type, use, kernel.source.headers).value_or("");
+    if (!isType)
+      text = "static_cast<" + text + ">(" + llvm::toString(argument.getAsIntegral(), 10) +
+             (type->isUnsignedIntegerOrEnumerationType() ? "U)" : ")");
+    kernel.source.signature.templateArgs.push_back({isType, text});
+  }
+
+  void readParameters() {
+    SourceKernel &source = kernel.source;
+    SmallVector<std::string> types;
+    size_t combinations = 1;
+    for (const auto &[index, decl] : llvm::enumerate(function.parameters())) {
+      std::optional<Parameter> parameter = describeParameter(*decl, source.headers);
+      if (!parameter)
+        continue;
+      // A parameter may have no name, and those of a pack share one.
+      std::string name = decl->getName().empty() ? "arg" : decl->getName().str();
+      if (decl->getName().empty() || llvm::count_if(function.parameters(), [&](const ParmVarDecl *other) {
+                                       return other->getName() == name;
+                                     }) > 1)
+        name += std::to_string(index);
+      parameter->argument.name = name;
+      types.push_back(decl->getType().getCanonicalType().getUnqualifiedType().getAsString(policy));
+      source.signature.args.push_back(parameter->argument);
+      source.parameterLocations.push_back(locate(context.getSourceManager(), decl->getLocation()));
+      kernel.parameters.push_back(*parameter);
+      if (const AnnotateAttr *attribute = findAnnotation(*decl, specializeAnnotation)) {
+        source.specializations.push_back(readSpecialization(*attribute, *decl, index));
+        combinations *= std::max<size_t>(source.specializations.back().values.size(), 1);
+        if (combinations > mostSpecializations)
+          return refuse(attribute->getLocation(), "a kernel is specialized for at most " +
+                                                      Twine(mostSpecializations) + " combinations of values");
+      }
+    }
+    source.parameterList = "(" + llvm::join(types, ", ") + ")";
+  }
+
+  Specialization readSpecialization(const AnnotateAttr &attribute, const ParmVarDecl &decl, unsigned index) const {
+    Specialization result{index, {}};
+    const QualType type = decl.getType();
+    if (!(type->isIntegralOrEnumerationType() || type->isRealFloatingType()) || context.getTypeSize(type) > 64) {
+      refuse(attribute.getLocation(), "[[kiln::specialize]] applies only to a number or an enum of up to 64 bits");
+      return result;
+    }
+    for (const Expr *argument : attribute.args()) {
+      const std::optional<std::uint64_t> bits = bitsAs(type, *argument);
+      if (!bits)
+        refuse(argument->getExprLoc(), "this is not a value of the parameter's type '" + type.getAsString(policy) + "'");
+      else if (!llvm::is_contained(result.values, *bits))
+        result.values.push_back(*bits);
+    }
+    return result;
+  }
+
+  std::optional<std::uint64_t> bitsAs(QualType type, const Expr &expression) const {
+    Expr::EvalResult result;
+    if (!expression.EvaluateAsRValue(result, context) || !(result.Val.isInt() || result.Val.isFloat()))
+      return std::nullopt;
+    if (type->isRealFloatingType()) {
+      llvm::APFloat real = result.Val.isFloat() ? result.Val.getFloat() : llvm::APFloat(result.Val.getInt().roundToDouble(result.Val.getInt().isSigned()));
+      bool inexact = false;
+      real.convert(context.getFloatTypeSemantics(type), llvm::APFloat::rmNearestTiesToEven, &inexact);
+      return real.bitcastToAPInt().getZExtValue();
+    }
+    if (!result.Val.isInt())
+      return std::nullopt;
+    const llvm::APSInt fitted(result.Val.getInt().extOrTrunc(context.getIntWidth(type)),
+                              type->isUnsignedIntegerOrEnumerationType());
+    return llvm::APSInt::isSameValue(fitted, result.Val.getInt()) ? std::optional(fitted.getZExtValue()) : std::nullopt;
+  }
+
+  std::uint32_t readSize(const Expr &argument, std::int64_t least) const {
+    Expr::EvalResult result;
+    if (argument.EvaluateAsInt(result, context) && result.Val.getInt() >= least && result.Val.getInt() <= largestGroup)
+      return result.Val.getInt().getZExtValue();
+    refuse(argument.getExprLoc(), "a size is an integer from " + Twine(least) + " to " + Twine(largestGroup));
+    return 1;
+  }
+
+  /// An explicit specialization takes its template's attribute unless it has its own.
+  const AnnotateAttr *attribute(StringRef name) const {
+    if (const AnnotateAttr *own = findAnnotation(function, name))
+      return own;
+    const FunctionTemplateDecl *pattern = function.getPrimaryTemplate();
+    const AnnotateAttr *inherited = pattern ? findAnnotation(*pattern->getTemplatedDecl(), name) : nullptr;
+    if (!inherited || llvm::none_of(inherited->args(), [](const Expr *each) { return each->isValueDependent(); }))
+      return inherited;
+    refuse(function.getLocation(), "repeat the template's attributes on this specialization");
+    return nullptr;
+  }
+
+  void readGroupSize() {
+    const AnnotateAttr *sizes = attribute(groupSizeAnnotation);
+    if (!sizes)
+      return;
+    std::array<std::uint32_t, 3> &size = kernel.source.groupSize;
+    size = {1, 1, 1};
+    for (const auto &[dimension, argument] : llvm::enumerate(sizes->args()))
+      size.at(dimension) = readSize(*argument, 1);
+    if (std::int64_t{size[0]} * size[1] * size[2] > largestGroup)
+      refuse(sizes->getLocation(), "a group has at most " + Twine(largestGroup) + " items");
+  }
+
+  void readSubgroupSize() {
+    const AnnotateAttr *size = attribute(subgroupSizeAnnotation);
+    if (!size)
+      return;
+    // Zero asks for nothing, so that kiln::target::subgroup_size also serves where no size is stated.
+    const std::uint32_t lanes = kernel.source.subgroupSize = readSize(**size->args_begin(), 0);
+    if (lanes > 64 || (lanes & (lanes - 1)) != 0)
+      refuse(size->getLocation(), "a subgroup's size is a power of two, up to 64");
+  }
+
+  void readPolicy() {
+    const AnnotateAttr *choice = attribute(fp64Annotation);
+    if (!choice)
+      return;
+    const Expr &argument = **choice->args_begin();
+    kernel.source.fp64Policy = parseFp64Policy(argument.tryEvaluateString(context).value_or(""));
+    if (!kernel.source.fp64Policy)
+      refuse(argument.getExprLoc(), R"(an fp64 policy is "error", "skip", "demote" or "emulate")");
+  }
+
+  const FunctionDecl &function;
+  ASTContext &context;
+  PrintingPolicy policy;
+  FoundKernel kernel;
+};
+
+} // namespace
+
+std::vector<FoundKernel> findKernels(ASTContext &context) {
+  FunctionSet functions;
+  addKernels(*context.getTranslationUnitDecl(), functions);
+  std::vector<FoundKernel> kernels;
+  for (const FunctionDecl *function : functions)
+    kernels.push_back(KernelReader(*function).read());
+  return kernels;
+}
+
+void settleLocalVariables(FunctionDecl &function) {
+  DiagnosticsEngine &engine = function.getASTContext().getDiagnostics();
+  for (Decl *decl : function.decls()) {
+    auto *variable = dyn_cast<VarDecl>(decl);
+    if (!variable || !findAnnotation(*variable, localAnnotation) || variable->isInvalidDecl())
+      continue;
+    const auto *construction = variable->hasInit() ? dyn_cast<CXXConstructExpr>(variable->getInit()->IgnoreImplicit()) : nullptr;
+    const bool isImplicit = construction && construction->getParenOrBraceRange().isInvalid() &&
+                            construction->getConstructor()->isDefaultConstructor();
+    if (variable->hasInit() && !isImplicit)
+      report(engine, variable->getLocation(),
+             "local memory starts uninitialized; remove the initializer, and let the items write to it");
+    if (variable->getType()->isVariablyModifiedType())
+      report(engine, variable->getLocation(),
+             "a [[kiln::local]] array has a constant length; use kiln::dynamic_local for one that the launch gives");
+    if (variable->needsDestruction(function.getASTContext()) != QualType::DK_none)
+      report(engine, variable->getLocation(), "a [[kiln::local]] variable cannot have a destructor");
+    variable->setInit(nullptr);
+    variable->setNRVOVariable(false);
+  }
+}
+
+} // namespace kiln

@@ -1,0 +1,281 @@
+#include "frontend/ast.hpp"
+
+#include <clang/AST/QualTypeNames.h>
+#include <clang/AST/RecordLayout.h>
+#include <llvm/Support/Path.h>
+
+namespace kiln {
+using namespace clang;
+using detail::ArgKind;
+using detail::ParamKind;
+namespace {
+
+const ClassTemplateSpecializationDecl *asSpecialization(QualType type) {
+  return dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+}
+
+bool isStd(QualType type, StringRef name) {
+  const auto *record = asSpecialization(type);
+  return record && record->isInStdNamespace() && record->getName() == name;
+}
+
+QualType firstArgument(QualType type) { return asSpecialization(type)->getTemplateArgs()[0].getAsType(); }
+
+/// Whether the type, as it is written, is built from `kiln::real`.
+bool mentionsReal(QualType type) {
+  if (const auto *alias = dyn_cast<TypedefType>(type); alias && isKilnName(*alias->getDecl(), "real"))
+    return true;
+  if (const auto *specialization = dyn_cast<TemplateSpecializationType>(type))
+    for (const TemplateArgument &argument : specialization->template_arguments())
+      if (argument.getKind() == TemplateArgument::Type && mentionsReal(argument.getAsType()))
+        return true;
+  if (const auto *pointer = dyn_cast<PointerType>(type))
+    return mentionsReal(pointer->getPointeeType());
+  if (const auto *array = dyn_cast<ArrayType>(type))
+    return mentionsReal(array->getElementType());
+  const QualType plainer = type->getLocallyUnqualifiedSingleStepDesugaredType();
+  return plainer.getTypePtr() != type.getTypePtr() && mentionsReal(plainer);
+}
+
+/// The manifest's name for a scalar type; empty for any other type.
+std::string scalarName(const ASTContext &context, QualType type) {
+  if (const auto *enumeration = type->getAs<EnumType>())
+    return scalarName(context, enumeration->getDecl()->getIntegerType());
+  if (type->isBooleanType())
+    return "bool";
+  if (type->isIntegerType() && !type->isBitIntType())
+    return (type->isSignedIntegerType() ? "i" : "u") + std::to_string(context.getTypeSize(type));
+  if (type->isFloat16Type() || type->isSpecificBuiltinType(BuiltinType::Float) || type->isDoubleType())
+    return "f" + std::to_string(context.getTypeSize(type));
+  return {};
+}
+
+struct Field {
+  std::string path;
+  QualType type;
+  std::uint64_t bitOffset;
+  const FieldDecl *decl; ///< Null for the whole object.
+};
+
+/// Lists the fields that have no fields themselves. An array stands for its first element.
+void listFields(const ASTContext &context, const Field &whole, std::vector<Field> &fields) {
+  if (const ConstantArrayType *array = context.getAsConstantArrayType(whole.type))
+    return listFields(context,
+                      {whole.path + "[" + std::to_string(array->getZExtSize()) + "]", array->getElementType(),
+                       whole.bitOffset, whole.decl},
+                      fields);
+  const CXXRecordDecl *record = whole.type->getAsCXXRecordDecl();
+  if (!record || record->isDynamicClass())
+    return fields.push_back(whole);
+  const ASTRecordLayout &layout = context.getASTRecordLayout(record);
+  for (const CXXBaseSpecifier &base : record->bases())
+    listFields(context,
+               {whole.path, base.getType(),
+                whole.bitOffset + context.toBits(layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl())),
+                whole.decl},
+               fields);
+  for (const FieldDecl *field : record->fields())
+    if (!field->isUnnamedBitField())
+      listFields(context,
+                 {whole.path + (whole.path.empty() || !field->getIdentifier() ? "" : ".") + field->getName().str(),
+                  field->getType(), whole.bitOffset + layout.getFieldOffset(field->getFieldIndex()), field},
+                 fields);
+}
+
+std::vector<Field> fieldsOf(const ASTContext &context, QualType type) {
+  std::vector<Field> fields;
+  listFields(context, {"", type, 0, nullptr}, fields);
+  return fields;
+}
+
+/// The header to include for a declaration: the user's own, or the standard one that leads to it.
+std::string headerOf(const SourceManager &sources, const Decl &decl) {
+  SourceLocation location = sources.getExpansionLoc(decl.getLocation());
+  if (!sources.isInSystemHeader(location))
+    return sources.getFilename(location).str();
+  std::string outermost;
+  for (; sources.isInSystemHeader(location); location = sources.getIncludeLoc(sources.getFileID(location))) {
+    const StringRef file = sources.getFilename(location);
+    const StringRef folder = llvm::sys::path::filename(llvm::sys::path::parent_path(file));
+    outermost = (folder == "kiln" ? "<kiln/" : "<") + llvm::sys::path::filename(file).str() + ">";
+    if (!llvm::sys::path::has_extension(file) || folder == "kiln")
+      break;
+  }
+  return outermost;
+}
+
+/// Finds the declarations of every class and enum that a type's name mentions.
+void findNamedTypes(QualType type, SmallVectorImpl<const TagDecl *> &found) {
+  if (type->isPointerType() || type->isArrayType())
+    return findNamedTypes(QualType(type->getPointeeOrArrayElementType(), 0), found);
+  if (const TagDecl *tag = type->getAsTagDecl())
+    found.push_back(tag);
+  const auto visit = [&](const TemplateArgument &argument) {
+    if (argument.getKind() == TemplateArgument::Type)
+      findNamedTypes(argument.getAsType(), found);
+    else if (argument.getKind() == TemplateArgument::Integral)
+      findNamedTypes(argument.getIntegralType(), found);
+  };
+  if (const auto *specialization = asSpecialization(type))
+    for (const TemplateArgument &argument : specialization->getTemplateArgs().asArray())
+      llvm::for_each(argument.getKind() == TemplateArgument::Pack ? argument.pack_elements() : ArrayRef(argument),
+                     visit);
+}
+
+class ParameterReader {
+public:
+  explicit ParameterReader(const ParmVarDecl &decl) : decl(decl), context(decl.getASTContext()) {}
+
+  std::optional<Parameter> read(std::vector<std::string> &headers) {
+    const QualType type = decl.getType();
+    if (mentionsReal(decl.getOriginalType()))
+      return refuse("is built from 'kiln::real', which differs between targets", "name float or double");
+    if (type->isReferenceType())
+      return refuse("is a reference", "pass it by value, or as a pointer or a std::span");
+    const std::optional<QualType> element = readShape(type);
+    if (!element || !readElement(*element))
+      return std::nullopt;
+    const std::optional<std::string> spelling =
+        spellForHost(context, element->getCanonicalType().getUnqualifiedType(), decl.getLocation(), headers);
+    if (!spelling)
+      return std::nullopt;
+    result.argument.cppType = *spelling;
+    result.argument.isConst = result.argument.isArray() && element->isConstQualified();
+    result.size = context.getTypeSizeInChars(type).getQuantity();
+    result.align = context.getTypeAlignInChars(type).getQuantity();
+    return result;
+  }
+
+private:
+  std::nullopt_t refuse(const Twine &problem, const Twine &advice, const FieldDecl *field = nullptr) const {
+    DiagnosticsEngine &engine = context.getDiagnostics();
+    report(engine, decl.getLocation(), "kernel parameter '" + decl.getName() + "' " + problem);
+    const bool showField = field && !context.getSourceManager().isInSystemHeader(field->getLocation());
+    report(engine, showField ? field->getLocation() : decl.getLocation(), advice, DiagnosticsEngine::Note);
+    return std::nullopt;
+  }
+
+  /// Sets the kind, and returns the type of the value or of the array's element.
+  std::optional<QualType> readShape(QualType type) {
+    detail::Argument &argument = result.argument;
+    if (type->isPointerType()) {
+      argument.kind = ArgKind::Pointer;
+      result.parts = {{ParamKind::Pointer, 0, 0}};
+      return type->getPointeeType();
+    }
+    if (isStd(type, "span")) {
+      if (!asSpecialization(type)->getTemplateArgs()[1].getAsIntegral().isAllOnes())
+        return refuse("is a std::span of fixed extent", "take a std::span<T>, and call first<N>() on it");
+      argument.kind = ArgKind::Span;
+      for (const Field &field : fieldsOf(context, type))
+        result.parts.push_back({field.type->isPointerType() ? ParamKind::Pointer : ParamKind::Length, 0, field.bitOffset / 8});
+      return firstArgument(type);
+    }
+    if (const auto *view = asSpecialization(type); view && isKilnName(*view, "view")) {
+      argument.kind = ArgKind::View;
+      argument.rank = view->getTemplateArgs()[1].getAsIntegral().getZExtValue();
+      const std::vector<Field> fields = fieldsOf(context, type);
+      result.parts = {{ParamKind::Pointer, 0, fields[0].bitOffset / 8}};
+      for (unsigned d = 0; d < argument.rank; ++d) {
+        result.parts.push_back({ParamKind::Extent, d, fields[1].bitOffset / 8 + d * sizeof(uint64_t)});
+        result.parts.push_back({ParamKind::Stride, d, fields[2].bitOffset / 8 + d * sizeof(uint64_t)});
+      }
+      return firstArgument(type);
+    }
+    argument.kind = type->isEnumeralType() ? ArgKind::Enum : type->isRecordType() ? ArgKind::Struct : ArgKind::Scalar;
+    return type;
+  }
+
+  bool readElement(QualType type) {
+    detail::Argument &argument = result.argument;
+    if (type->isVoidType()) {
+      argument.type = "void";
+      argument.size = argument.align = 1;
+      return true;
+    }
+    const std::string written = "'" + type.getUnqualifiedType().getAsString(context.getPrintingPolicy()) + "'";
+    if (type->isIncompleteType())
+      return refuse("points to the incomplete type " + written, "include its definition"), false;
+    argument.type = scalarName(context, type);
+    if (argument.type.empty() && !type->isRecordType())
+      return refuse("has the unsupported type " + written,
+                    "a kernel takes numbers, enums, trivially copyable structs, and pointers to, spans of and "
+                    "views of those"),
+             false;
+    argument.size = context.getTypeSizeInChars(type).getQuantity();
+    argument.align = context.getTypeAlignInChars(type).getQuantity();
+    if (!argument.type.empty())
+      return true;
+
+    // std::pair and std::tuple write their own assignment, but their copies are still their bytes.
+    const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+    if (!record->hasTrivialCopyConstructor() || !record->hasTrivialDestructor() || record->isDynamicClass() ||
+        record->hasNonTrivialMoveConstructor())
+      return refuse("has the type " + written + ", which is not trivially copyable",
+                    "its bytes are copied to the device; pass a container as a std::span"),
+             false;
+    const std::string part = isStd(type, "complex") ? scalarName(context, firstArgument(type)) : "";
+    argument.type = part == "f32" ? "c64" : part == "f64" ? "c128" : "struct";
+    return argument.type != "struct" ||
+           llvm::all_of(fieldsOf(context, type), [&](const Field &field) { return readField(field); });
+  }
+
+  bool readField(const Field &field) {
+    if (mentionsReal(field.type))
+      return refuse("has the field '" + field.path + "' of type 'kiln::real', which differs between targets",
+                    "name float or double", field.decl),
+             false;
+    const bool isAddress = field.type->isPointerType() || field.type->isReferenceType() ||
+                           field.type->isMemberFunctionPointerType() || field.type->isRecordType();
+    if (isAddress && !result.argument.isArray())
+      return refuse("holds a pointer in its field '" + field.path + "'",
+                    "a host address means nothing on a device; pass the array as a parameter of its own", field.decl),
+             false;
+    std::string type = scalarName(context, field.type);
+    if (type.empty())
+      type = "bits" + std::to_string(context.getTypeSize(field.type));
+    if (field.decl && field.decl->isBitField())
+      type += ":" + std::to_string(field.decl->getBitWidthValue(context));
+    result.argument.layout.push_back(field.path + " " + type + " " + std::to_string(field.bitOffset));
+    return true;
+  }
+
+  const ParmVarDecl &decl;
+  const ASTContext &context;
+  Parameter result;
+};
+
+} // namespace
+
+std::optional<std::string> spellForHost(const ASTContext &context, QualType type, SourceLocation use,
+                                        std::vector<std::string> &headers) {
+  SmallVector<const TagDecl *> named;
+  findNamedTypes(type, named);
+  const SourceManager &sources = context.getSourceManager();
+  for (const TagDecl *tag : named) {
+    const auto *specialization = dyn_cast<ClassTemplateSpecializationDecl>(tag);
+    const CXXRecordDecl *pattern = specialization ? specialization->getTemplateInstantiationPattern() : nullptr;
+    const TagDecl &declared = pattern ? *pattern : *tag;
+    const bool hasName = tag->hasNameForLinkage() && !tag->isInAnonymousNamespace();
+    if (!hasName || sources.isInMainFile(declared.getLocation())) {
+      report(context.getDiagnostics(), use,
+             "host code cannot name the type '" + context.getTagDeclType(tag).getAsString(context.getPrintingPolicy()) +
+                 "' of this kernel's signature");
+      report(context.getDiagnostics(), declared.getLocation(),
+             hasName ? "move it to a header, which the generated header will include"
+                     : "give it a name, in a header and outside any unnamed namespace",
+             DiagnosticsEngine::Note);
+      return std::nullopt;
+    }
+    headers.push_back(headerOf(sources, declared));
+  }
+  PrintingPolicy policy = context.getPrintingPolicy();
+  policy.SuppressTagKeyword = true;
+  return TypeName::getFullyQualifiedName(type, context, policy, true);
+}
+
+std::optional<Parameter> describeParameter(const ParmVarDecl &parameter, std::vector<std::string> &headers) {
+  return ParameterReader(parameter).read(headers);
+}
+
+} // namespace kiln

@@ -1,0 +1,131 @@
+#include "codegen/ir.hpp"
+#include "frontend/ast.hpp"
+#include "frontend/invocation.hpp"
+
+#include <clang/AST/DeclFriend.h>
+#include <clang/AST/GlobalDecl.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Frontend/Utils.h>
+#include <clang/Lex/HeaderSearch.h>
+#include <clang/Lex/Preprocessor.h>
+
+namespace kiln {
+namespace {
+
+/// Sees each declaration just before the code generator does.
+class KernelConsumer final : public clang::ASTConsumer {
+public:
+  KernelConsumer(clang::CodeGenerator &generator, ParsedSource &result, std::vector<FoundKernel> &kernels)
+      : generator(generator), result(result), kernels(kernels) {}
+
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    for (clang::Decl *decl : group)
+      if (!decl->getASTContext().getSourceManager().isInSystemHeader(decl->getLocation()))
+        visitFunctions(*decl);
+    return true;
+  }
+
+  void HandleTranslationUnit(clang::ASTContext &context) override {
+    if (!context.getDiagnostics().hasErrorOccurred())
+      kernels = findKernels(context);
+    result.factsRead |= traceTargetConstants(context, kernels);
+    // Asking for its address makes the generator emit a kernel that nothing calls.
+    if (!context.getDiagnostics().hasErrorOccurred())
+      for (const FoundKernel &kernel : kernels)
+        generator.GetAddrOfGlobal(clang::GlobalDecl(kernel.function), false);
+  }
+
+private:
+  void visitFunctions(clang::Decl &decl) {
+    if (auto *friendship = llvm::dyn_cast<clang::FriendDecl>(&decl); friendship && friendship->getFriendDecl())
+      return visitFunctions(*friendship->getFriendDecl());
+    auto *scope = llvm::dyn_cast<clang::DeclContext>(&decl);
+    if (!scope || scope->isDependentContext() || decl.isInvalidDecl())
+      return;
+    if (auto *function = llvm::dyn_cast<clang::FunctionDecl>(&decl); function && function->doesThisDeclarationHaveABody()) {
+      settleLocalVariables(*function);
+      findDoubleOrigins(*function, result.doubleOrigins);
+    }
+    for (clang::Decl *member : scope->noload_decls())
+      visitFunctions(*member);
+  }
+
+  void HandleInlineFunctionDefinition(clang::FunctionDecl *function) override {
+    HandleTopLevelDecl(clang::DeclGroupRef(function));
+  }
+
+  clang::CodeGenerator &generator;
+  ParsedSource &result;
+  std::vector<FoundKernel> &kernels;
+};
+
+class ParseAction final : public clang::ASTFrontendAction {
+public:
+  explicit ParseAction(ParsedSource &result) : result(result) { context.setDiscardValueNames(true); }
+
+private:
+  bool BeginInvocation(clang::CompilerInstance &compiler) override {
+    compiler.addDependencyCollector(dependencies);
+    return true;
+  }
+
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler, llvm::StringRef file) override {
+    watchTargetMacros(compiler.getPreprocessor(), macroFacts);
+    generator = clang::CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
+                                         compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
+                                         compiler.getCodeGenOpts(), context);
+    std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+    consumers.push_back(std::make_unique<KernelConsumer>(*generator, result, kernels));
+    consumers.emplace_back(generator);
+    return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+  }
+
+  void EndSourceFileAction() override {
+    clang::CompilerInstance &compiler = getCompilerInstance();
+    result.factsRead |= macroFacts;
+    result.dependencies = dependencies->getDependencies();
+    if (compiler.getDiagnostics().hasErrorOccurred() || !generator || !generator->GetModule())
+      return;
+    llvm::Module &module = *generator->GetModule();
+    for (const clang::DirectoryLookup &folder : compiler.getPreprocessor().getHeaderSearchInfo().search_dir_range())
+      if (folder.isSystemHeaderDirectory())
+        addLibraryFolder(module, folder.getName());
+    for (FoundKernel &kernel : kernels) {
+      const std::string symbol = generator->GetMangledName(clang::GlobalDecl(kernel.function)).str();
+      const llvm::Function &entry = addEntryPoint(*generator, kernel, entrySymbol + "." + symbol);
+      kernel.source.factsRead |= macroFacts;
+      result.kernels.push_back({std::move(kernel.source), entry.getName().str(),
+                                module.getFunction(symbol)->isWeakForLinker() ? symbol : ""});
+    }
+    result.bitcode = toBitcode(module);
+  }
+
+  llvm::LLVMContext context;
+  ParsedSource &result;
+  std::vector<FoundKernel> kernels;
+  FactMask macroFacts = 0;
+  std::shared_ptr<clang::DependencyCollector> dependencies = std::make_shared<clang::DependencyCollector>();
+  clang::CodeGenerator *generator = nullptr; ///< Owned by the consumer.
+};
+
+} // namespace
+
+ParsedSource parseSource(const std::string &path, const detail::Descriptor &target, const FrontendOptions &frontend,
+                         const Options &options) {
+  registerAttributes();
+  std::vector<std::string> flags = commonFlags(frontend, options);
+  if (const std::optional<std::string> header = precompileStandardHeaders(path, flags, frontend.cacheFolder))
+    flags.insert(flags.end(), {"-include-pch", *header});
+  for (const std::string &macro : targetMacros(target))
+    flags.push_back("-D" + macro);
+  flags.insert(flags.end(), {"-xc++", "--", path});
+
+  ParsedSource result;
+  result.failed = !runClang(flags, std::make_unique<ParseAction>(result), frontend.colour, result.messages);
+  return result;
+}
+
+} // namespace kiln

@@ -1,0 +1,47 @@
+// What a back end does with a prepared kernel, and the table of back ends.
+#pragma once
+
+#include "codegen/unit.hpp"
+
+namespace kiln {
+
+struct Binary {
+  detail::Format format;
+  std::string bytes;
+  detail::Requirements requirements;
+};
+
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  /// The target with what the back end implies filled in: limits that all of its devices have, and choices
+  /// that depend on the tools that are found. An error if the target cannot be built for.
+  virtual llvm::Expected<detail::Descriptor> complete(const detail::Descriptor &target) const { return target; }
+
+  /// The facts that lower() and emit() depend on; each is given no others. Targets that agree on them share
+  /// that step.
+  virtual detail::Descriptor loweringView(const detail::Descriptor &target) const = 0;
+  virtual detail::Descriptor emittingView(const detail::Descriptor &target) const { return loweringView(target); }
+
+  /// Optimizes the kernel and brings it into the back end's own form. Completes the variant.
+  virtual llvm::Error lower(Unit &unit) const = 0;
+
+  /// Makes and validates the binaries, the preferred one first.
+  virtual llvm::Expected<std::vector<Binary>> emit(Unit &unit) const = 0;
+
+  /// One of its binaries as text.
+  virtual llvm::Expected<std::string> disassemble(detail::Format format, llvm::StringRef bytes) const = 0;
+};
+
+/// An error if this compiler lacks the back end.
+llvm::Expected<const Backend &> backendFor(detail::Backend kind);
+
+/// A descriptor that states nothing but its back end.
+inline detail::Descriptor bareDescriptor(detail::Backend kind) {
+  detail::Descriptor bare;
+  bare.device.backend = kind;
+  return bare;
+}
+
+} // namespace kiln

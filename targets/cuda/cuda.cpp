@@ -1,0 +1,212 @@
+#include "targets/cuda/cuda.hpp"
+
+#include "codegen/installation.hpp"
+#include "codegen/ir.hpp"
+#include "codegen/llvm_passes.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/math.hpp"
+#include "targets/machine.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <mutex>
+
+namespace kiln {
+using namespace llvm;
+using detail::Descriptor;
+namespace {
+
+constexpr StringLiteral nvptxTriple = "nvptx64-nvidia-cuda";
+
+struct Generation {
+  unsigned arch;
+  detail::Version ptx; ///< The oldest that knows it: a driver refuses PTX newer than itself.
+};
+
+/// The architectures that LLVM knows. A later one gets the code of the last.
+constexpr Generation generations[] = {{50, 600}, {52, 600}, {53, 600}, {60, 600}, {61, 600}, {62, 600}, {70, 600},
+                                      {72, 601}, {75, 603}, {80, 700}, {86, 701}, {87, 704}, {89, 708}, {90, 708}};
+
+/// The newest generation that the target's chip and driver both take.
+const Generation *generationFor(const detail::Capabilities &device) {
+  const Generation *best = nullptr;
+  for (const Generation &each : generations)
+    if (each.arch <= detail::archRank(device.arch) && each.ptx <= device.ptx.value_or(each.ptx))
+      best = &each;
+  return best;
+}
+
+struct Toolkit {
+  std::optional<std::string> ptxas;
+  std::optional<std::string> libdevice;
+};
+
+/// CUDA_PATH names the toolkit, and nothing else is tried then. Without it, PATH does.
+Toolkit findToolkit() {
+  Toolkit found;
+  const char *named = std::getenv("CUDA_PATH");
+  ErrorOr<std::string> program = named ? sys::findProgramByName("ptxas", {std::string(named) + "/bin"}) : sys::findProgramByName("ptxas");
+  SmallString<128> real;
+  if (!program || sys::fs::real_path(*program, real))
+    return found;
+  found.ptxas = *program;
+  const std::string library = (sys::path::parent_path(sys::path::parent_path(real)) + "/nvvm/libdevice/libdevice.10.bc").str();
+  if (sys::fs::exists(library))
+    found.libdevice = library;
+  return found;
+}
+
+const Toolkit &toolkit() {
+  static const Toolkit found = findToolkit();
+  return found;
+}
+
+Expected<std::unique_ptr<TargetMachine>> nvptxMachine(const Unit &unit) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    // Shared memory is addressed with 32 bits, as under nvcc.
+    cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
+  });
+  const Generation &generation = *generationFor(unit.target.device);
+  return createMachine(nvptxTriple, "sm_" + utostr(generation.arch),
+                       "+ptx" + utostr(generation.ptx / 100) + utostr(generation.ptx % 100), unit.options);
+}
+
+Error linkCudaMath(Unit &unit) {
+  if (unit.target.math == detail::MathLibrary::Device)
+    if (Error error = linkDeviceMath(unit, *toolkit().libdevice, [](StringRef name, bool isFloat) {
+          return ("__nv_" + name + (isFloat ? "f" : "")).str();
+        }))
+      return error;
+  return linkPortableMath(unit);
+}
+
+Error annotateKernels(Unit &unit) {
+  LLVMContext &context = unit.module.getContext();
+  for (Function *entry : entries(unit.module)) {
+    const auto annotate = [&](StringRef key, unsigned value) {
+      unit.module.getOrInsertNamedMetadata("nvvm.annotations")
+          ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry), MDString::get(context, key),
+                                             ValueAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), value))}));
+    };
+    annotate("kernel", 1);
+    for (const auto &[key, size] : zip(ArrayRef<StringRef>{"maxntidx", "maxntidy", "maxntidz"}, unit.variant.groupSize))
+      if (size != 0)
+        annotate(key, size);
+  }
+  return Error::success();
+}
+
+class CudaBackend final : public Backend {
+public:
+  Expected<Descriptor> complete(const Descriptor &given) const override {
+    Descriptor target = given;
+    if (!generationFor(target.device))
+      return inputError("target '" + target.name + "': the cuda back end needs at least sm_50 and PTX 6.0");
+    if (target.cubin == true && !toolkit().ptxas)
+      return inputError("target '" + target.name + "' asks for a cubin, and ptxas is not on PATH or in CUDA_PATH");
+    if (target.math == detail::MathLibrary::Device && !toolkit().libdevice)
+      return inputError("target '" + target.name + "' asks for NVIDIA's math, and no libdevice lies beside ptxas");
+    if (!target.math)
+      target.math = toolkit().libdevice ? detail::MathLibrary::Device : detail::MathLibrary::Portable;
+    target.device.subgroupSizes = {32};
+    target.device.maxGroupSize = std::min(target.device.maxGroupSize.value_or(1024), 1024U);
+    return target;
+  }
+
+  Descriptor loweringView(const Descriptor &target) const override {
+    Descriptor view = bareDescriptor(detail::Backend::Cuda);
+    view.device.arch = detail::archRank(target.device.arch) >= 70 ? "sm_70" : "sm_50";
+    view.math = target.math;
+    if (!target.device.allows(Feature::FloatAtomics))
+      view.device.absent.add(Feature::FloatAtomics);
+    return view;
+  }
+
+  Descriptor emittingView(const Descriptor &target) const override {
+    Descriptor view = loweringView(target);
+    view.device.arch = target.device.arch;
+    view.device.ptx = target.device.ptx;
+    view.cubin = target.cubin;
+    return view;
+  }
+
+  Error lower(Unit &unit) const override {
+    auto machine = nvptxMachine(unit);
+    if (!machine)
+      return machine.takeError();
+    retarget(unit, **machine);
+    return runPasses(unit, {
+        {"keep-only-lines", keepOnlyLines},
+        {"expand-atomics", [](Unit &unit) { return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All : FloatAdd::None); }},
+        {"apply-fp64-policy", applyFp64Policy},
+        {"stop-failed-items", stopFailedItems},
+        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+        {"link-math", linkCudaMath},
+        {"lower-ids", lowerIds},
+        {"lower-builtins", lowerCudaBuiltins},
+        {"optimize", optimize},
+        {"place-shared-memory", placeSharedMemory},
+        {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
+        {"annotate-kernels", annotateKernels},
+    });
+  }
+
+  Expected<std::vector<Binary>> emit(Unit &unit) const override {
+    auto machine = nvptxMachine(unit);
+    if (!machine)
+      return machine.takeError();
+    Binary ptx{detail::Format::Ptx, "", unit.variant.requirements};
+    ptx.requirements.arch = unit.target.device.arch;
+    Binary cubin{detail::Format::Cubin, "", ptx.requirements};
+    ptx.requirements.ptx = generationFor(unit.target.device)->ptx;
+    if (Error error = generateCode(unit, **machine, CodeGenFileType::AssemblyFile).moveInto(ptx.bytes))
+      return error;
+    keepFile(unit, "ptx", ptx.bytes);
+    if (unit.target.cubin == false || !toolkit().ptxas)
+      return std::vector{ptx};
+
+    SmallVector<StringRef> arguments{"-arch", unit.target.device.arch, "INPUT", "-o", "OUTPUT"};
+    if (unit.options.debugInfo)
+      arguments.push_back("-lineinfo");
+    Error error = runFilter(*toolkit().ptxas, arguments, ptx.bytes).moveInto(cubin.bytes);
+    if (!error)
+      return std::vector{cubin, ptx};
+    if (error.isA<InputError>())
+      return error;
+    // Each toolkit knows only some architectures.
+    const std::string reason = toString(std::move(error));
+    if (!StringRef(reason).contains("is not defined for option"))
+      return internalError(reason);
+    if (unit.target.cubin)
+      return inputError(*toolkit().ptxas + " cannot make a cubin for " + unit.target.device.arch);
+    return std::vector{ptx};
+  }
+
+  Expected<std::string> disassemble(detail::Format format, StringRef bytes) const override {
+    if (format == detail::Format::Ptx)
+      return bytes.str();
+    const std::optional<std::string> program = findProgram("nvdisasm");
+    if (!program)
+      return "// Showing a cubin needs nvdisasm on PATH.\n";
+    return runFilter(*program, {"-c", "INPUT"}, bytes);
+  }
+};
+
+} // namespace
+
+const Backend &cudaBackend() {
+  static const CudaBackend backend;
+  return backend;
+}
+
+} // namespace kiln

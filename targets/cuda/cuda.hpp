@@ -1,0 +1,18 @@
+// CUDA: PTX through LLVM, and a cubin too where NVIDIA's ptxas is found. Pointers are generic in hardware, so
+// nothing needs legalizing. Kiln ships none of NVIDIA's files, and works without them.
+#pragma once
+
+#include "targets/backend.hpp"
+
+namespace kiln {
+
+const Backend &cudaBackend();
+
+/// Replaces the remaining builtins with NVVM's intrinsics. Dynamic local memory is left to placeSharedMemory.
+llvm::Error lowerCudaBuiltins(Unit &unit);
+
+/// Places local variables and dynamic local memory. Variables that exceed the 48 KiB of static shared memory
+/// move to the start of the dynamic part.
+llvm::Error placeSharedMemory(Unit &unit);
+
+} // namespace kiln

@@ -1,0 +1,178 @@
+#include "targets/hip/hip.hpp"
+
+#include "codegen/installation.hpp"
+#include "codegen/ir.hpp"
+#include "codegen/llvm_passes.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/math.hpp"
+#include "targets/descriptor/text.hpp"
+#include "targets/machine.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/TargetParser.h>
+
+#include <mutex>
+
+namespace kiln {
+using namespace llvm;
+using detail::Descriptor;
+namespace {
+
+/// Version 6 would need ROCm 6.3.
+constexpr unsigned codeObjectVersion = 500;
+
+StringRef processorOf(const Descriptor &target) { return StringRef(target.device.arch).split(':').first; }
+
+bool hasWave32(const Descriptor &target) {
+  return (AMDGPU::getArchAttrAMDGCN(AMDGPU::parseArchAMDGCN(processorOf(target))) & AMDGPU::FEATURE_WAVE32) != 0;
+}
+
+unsigned lanesOf(const Unit &unit) {
+  const unsigned required = unit.variant.requirements.subgroupSize;
+  return required != 0 ? required : hasWave32(unit.target) ? 32 : 64;
+}
+
+/// "gfx90a:xnack+" gives "+xnack".
+std::string amdFeatures(const Unit &unit) {
+  std::string features = "+wavefrontsize" + utostr(lanesOf(unit));
+  for (const StringRef feature : drop_begin(split(unit.target.device.arch, ':')))
+    features += ("," + feature.take_back() + feature.drop_back()).str();
+  return features;
+}
+
+Expected<std::unique_ptr<TargetMachine>> amdMachine(const Unit &unit) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTarget();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmPrinter();
+  });
+  return createMachine("amdgcn-amd-amdhsa", processorOf(unit.target), amdFeatures(unit), unit.options);
+}
+
+/// AMD's library reads its settings from constants that the program defines.
+void defineMathSettings(Unit &unit) {
+  const AMDGPU::IsaVersion isa = AMDGPU::getIsaVersion(processorOf(unit.target));
+  for (GlobalVariable &setting : unit.module.globals()) {
+    if (!setting.isDeclaration() || !setting.getName().starts_with("__oclc_"))
+      continue;
+    const unsigned value = setting.getName() == "__oclc_ISA_version" ? isa.Major * 1000 + isa.Minor * 100 + isa.Stepping
+                                                                     : setting.getName() == "__oclc_correctly_rounded_sqrt32";
+    setting.setInitializer(ConstantInt::get(setting.getValueType(), value));
+    setting.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
+Error linkHipMath(Unit &unit) {
+  if (unit.target.math != detail::MathLibrary::Portable)
+    if (Error error = linkDeviceMath(unit, installedPath("lib/kiln/amdgcn-ocml.bc"), [](StringRef name, bool isFloat) {
+          return ("__ocml_" + name + (isFloat ? "_f32" : "_f64")).str();
+        }))
+      return error;
+  defineMathSettings(unit);
+  return linkPortableMath(unit);
+}
+
+Error describeAmdKernels(Unit &unit) {
+  unit.module.addModuleFlag(Module::Error, "amdhsa_code_object_version", codeObjectVersion);
+  for (Function *function : definitions(unit.module)) {
+    function->addFnAttr("target-cpu", processorOf(unit.target));
+    function->addFnAttr("target-features", amdFeatures(unit));
+    if (!isEntry(*function))
+      continue;
+    function->setCallingConv(CallingConv::AMDGPU_KERNEL);
+    function->addFnAttr("uniform-work-group-size", "true");
+    const auto [x, y, z] = unit.variant.groupSize;
+    function->addFnAttr("amdgpu-flat-work-group-size", x == 0 ? "1,1024" : utostr(x * y * z) + "," + utostr(x * y * z));
+  }
+  return Error::success();
+}
+
+Error placeAmdLocalMemory(Unit &unit) {
+  if (Error error = placeLocalVariables(unit))
+    return error;
+  if (unit.variant.usesDynamicLocal)
+    lowerDynamicLocal(unit, [array = &addDynamicLocalArray(unit.module)](Function &) { return array; });
+  return Error::success();
+}
+
+class HipBackend final : public Backend {
+public:
+  Expected<Descriptor> complete(const Descriptor &given) const override {
+    if (AMDGPU::parseArchAMDGCN(processorOf(given)) == AMDGPU::GK_NONE) {
+      SmallVector<StringRef> known;
+      AMDGPU::fillValidArchListAMDGCN(known);
+      erase_if(known, [](StringRef each) { return !each.starts_with("gfx") || each.contains("generic"); });
+      return inputError("target '" + given.name + "': " +
+                        detail::unknownName("processor", processorOf(given), SmallVector<std::string_view>(known.begin(), known.end())));
+    }
+    Descriptor target = given;
+    if (target.device.subgroupSizes.empty() || !hasWave32(target))
+      target.device.subgroupSizes = hasWave32(target) ? std::vector{32U, 64U} : std::vector{64U};
+    target.device.maxGroupSize = std::min(target.device.maxGroupSize.value_or(1024), 1024U);
+    target.device.localMemory = std::min(target.device.localMemory.value_or(64 << 10), 64U << 10);
+    return target;
+  }
+
+  Descriptor loweringView(const Descriptor &target) const override {
+    Descriptor view = bareDescriptor(detail::Backend::Hip);
+    view.device.arch = target.device.arch;
+    view.math = target.math;
+    if (!target.device.allows(Feature::FloatAtomics))
+      view.device.absent.add(Feature::FloatAtomics);
+    return view;
+  }
+
+  Error lower(Unit &unit) const override {
+    auto machine = amdMachine(unit);
+    if (!machine)
+      return machine.takeError();
+    // Until the variables have moved, the module cannot take the device's layout.
+    if (Error error = runPasses(unit, {
+        {"keep-only-lines", keepOnlyLines},
+        {"expand-atomics", [](Unit &unit) { return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All : FloatAdd::None); }},
+        {"apply-fp64-policy", applyFp64Policy},
+        {"stop-failed-items", stopFailedItems},
+        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+        {"link-math", linkHipMath},
+        {"place-amd-memory", placeAmdMemory},
+    }))
+      return error;
+    retarget(unit, **machine);
+    return runPasses(unit, {
+        {"lower-ids", lowerIds},
+        {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
+        {"place-local-memory", placeAmdLocalMemory},
+        {"describe-kernels", describeAmdKernels},
+        {"optimize", optimize},
+        {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
+    });
+  }
+
+  Expected<std::vector<Binary>> emit(Unit &unit) const override {
+    auto machine = amdMachine(unit);
+    if (!machine)
+      return machine.takeError();
+    Expected<std::string> object = generateCode(unit, **machine, CodeGenFileType::ObjectFile);
+    if (!object)
+      return object.takeError();
+    Binary binary{detail::Format::Hsaco, "", unit.variant.requirements};
+    binary.requirements.arch = unit.target.device.arch;
+    if (Error error = linkSharedObject(*object).moveInto(binary.bytes))
+      return error;
+    return std::vector{binary};
+  }
+
+  Expected<std::string> disassemble(detail::Format, StringRef bytes) const override { return disassembleObject(bytes); }
+};
+
+} // namespace
+
+const Backend &hipBackend() {
+  static const HipBackend backend;
+  return backend;
+}
+
+} // namespace kiln

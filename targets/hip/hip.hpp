@@ -1,0 +1,17 @@
+// HIP: AMD code objects through LLVM and lld, with AMD's own math library. A code object fits one processor.
+// Private memory has its own address space there, and a wavefront has 32 or 64 lanes.
+#pragma once
+
+#include "targets/backend.hpp"
+
+namespace kiln {
+
+const Backend &hipBackend();
+
+/// Replaces the remaining builtins with AMDGPU's intrinsics, for wavefronts of `lanes`.
+llvm::Error lowerHipBuiltins(Unit &unit, unsigned lanes);
+
+/// Moves private variables and constants to their address spaces.
+llvm::Error placeAmdMemory(Unit &unit);
+
+} // namespace kiln

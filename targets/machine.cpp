@@ -1,0 +1,94 @@
+#include "targets/machine.hpp"
+
+#include "codegen/device_library.hpp"
+#include "codegen/installation.hpp"
+#include "codegen/ir.hpp"
+#include "codegen/math.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+
+namespace kiln {
+using namespace llvm;
+
+Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef triple, StringRef processor, StringRef features,
+                                                       const Options &options) {
+  std::string problem;
+  const Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    return internalError(problem);
+  TargetOptions settings;
+  // "Standard" fuses only what the frontend has marked, which is within one expression.
+  settings.AllowFPOpFusion = !options.contract ? FPOpFusion::Strict : options.fastMath ? FPOpFusion::Fast : FPOpFusion::Standard;
+  const CodeGenOptLevel level = options.optLevel == 0 ? CodeGenOptLevel::Less : CodeGenOptLevel::Aggressive;
+  return std::unique_ptr<TargetMachine>(
+      target->createTargetMachine(triple, processor, features, settings, Reloc::PIC_, std::nullopt, level));
+}
+
+void retarget(Unit &unit, TargetMachine &machine) {
+  unit.module.setTargetTriple(machine.getTargetTriple().str());
+  // Of the host's alignments, only that of 128-bit integers differs on some devices.
+  const DataLayout own = machine.createDataLayout();
+  const bool agrees = own.getABIIntegerTypeAlignment(128) == unit.module.getDataLayout().getABIIntegerTypeAlignment(128);
+  unit.module.setDataLayout(own.getStringRepresentation() + (agrees ? "" : "-i128:128"));
+  unit.machine = &machine;
+  for (Function *entry : entries(unit.module))
+    if (unit.options.fastMath && unit.options.contract)
+      entry->addFnAttr("unsafe-fp-math", "true");
+}
+
+Error linkDeviceMath(Unit &unit, const std::string &path, function_ref<std::string(StringRef, bool)> rename) {
+  SmallPtrSet<const Function *, 8> renamed;
+  for (Function &function : unit.module)
+    if (const StringRef name = commonMathName(function); !name.empty()) {
+      function.setName(rename(name, function.getReturnType()->isFloatTy()));
+      renamed.insert(&function);
+    }
+  return linkLibrary(unit.module, path, [&](const Function &function) { return renamed.contains(&function); });
+}
+
+Expected<std::string> generateCode(Unit &unit, TargetMachine &machine, CodeGenFileType type) {
+  std::string problems;
+  unit.module.getContext().setDiagnosticHandlerCallBack(
+      [](const DiagnosticInfo *info, void *text) {
+        if (info->getSeverity() != DS_Error)
+          return;
+        raw_string_ostream out(*static_cast<std::string *>(text));
+        DiagnosticPrinterRawOStream printer(out);
+        info->print(printer);
+      },
+      &problems);
+
+  SmallString<0> code;
+  raw_svector_ostream out(code);
+  legacy::PassManager passes;
+  TargetLibraryInfoImpl library(machine.getTargetTriple());
+  library.disableAllFunctions();
+  passes.add(new TargetLibraryInfoWrapperPass(library));
+  if (machine.addPassesToEmitFile(passes, out, nullptr, type))
+    return internalError("LLVM cannot write this kind of file for " + machine.getTargetTriple().str());
+  passes.run(unit.module);
+  unit.module.getContext().setDiagnosticHandlerCallBack(nullptr);
+  if (!problems.empty())
+    return internalError(problems);
+  return code.str().str();
+}
+
+Expected<std::string> linkSharedObject(StringRef object) {
+  const std::optional<std::string> linker = findProgram("ld.lld");
+  if (!linker)
+    return internalError("cannot find the linker ld.lld");
+  return runFilter(*linker, {"-shared", "--threads=1", "--no-undefined", "INPUT", "-o", "OUTPUT"}, object);
+}
+
+Expected<std::string> disassembleObject(StringRef object) {
+  const std::optional<std::string> program = findProgram("llvm-objdump");
+  if (!program)
+    return inputError("showing this binary needs llvm-objdump on PATH");
+  return runFilter(*program, {"--disassemble", "--no-show-raw-insn", "INPUT"}, object);
+}
+
+} // namespace kiln

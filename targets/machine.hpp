@@ -1,0 +1,28 @@
+// For the back ends that go through one of LLVM's own code generators.
+#pragma once
+
+#include "codegen/unit.hpp"
+
+#include <llvm/Target/TargetMachine.h>
+
+namespace kiln {
+
+/// The LLVM target must have been initialized.
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(llvm::StringRef triple, llvm::StringRef processor,
+                                                                   llvm::StringRef features, const Options &options);
+
+/// Gives the module the machine's triple and address spaces. Types keep the host's layout.
+void retarget(Unit &unit, llvm::TargetMachine &machine);
+
+/// Points the math calls that devices' libraries have at the functions that `rename(name, isFloat)` names,
+/// and links those from a bitcode file.
+llvm::Error linkDeviceMath(Unit &unit, const std::string &path, llvm::function_ref<std::string(llvm::StringRef, bool)> rename);
+
+llvm::Expected<std::string> generateCode(Unit &unit, llvm::TargetMachine &machine, llvm::CodeGenFileType type);
+
+/// Links one object file into a shared object, with lld.
+llvm::Expected<std::string> linkSharedObject(llvm::StringRef object);
+
+llvm::Expected<std::string> disassembleObject(llvm::StringRef object);
+
+} // namespace kiln

@@ -1,0 +1,120 @@
+#include "targets/spirv/kernel.hpp"
+
+#include "codegen/device_library.hpp"
+#include "codegen/installation.hpp"
+#include "codegen/ir.hpp"
+#include "codegen/legalize/legalize.hpp"
+#include "codegen/llvm_passes.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/math.hpp"
+#include "targets/spirv/tools.hpp"
+
+namespace kiln {
+using namespace llvm;
+using detail::Descriptor;
+namespace {
+
+/// Most drivers take this version. Only shuffle and ballot need a later one.
+constexpr detail::Version usualVersion = 102;
+constexpr detail::Version subgroupVersion = 103;
+
+Error linkMissingMath(Unit &unit) {
+  if (Error error = linkLibrary(unit.module, pathOf(DeviceLibrary::Math), [&](const Function &function) {
+        return unit.target.math == detail::MathLibrary::Portable || commonMathName(function).empty();
+      }))
+    return error;
+  return inlineLibraryCalls(unit);
+}
+
+/// An OpenCL kernel receives whole memory objects, so a part of one comes with its offset.
+Error addByteOffsets(Unit &unit) {
+  if (unit.target.device.backend != detail::Backend::OpenCL)
+    return Error::success();
+  for (Function *entry : entries(unit.module))
+    for (Argument &parameter : entry->args())
+      if (const ParamLabel label = labelOf(parameter); label.kind == ParamKind::Pointer && !parameter.use_empty()) {
+        IRBuilder<> builder(&entry->getEntryBlock(), entry->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+        Value *start = builder.CreateInBoundsPtrAdd(&parameter, findParam(*entry, {ParamKind::ByteOffset, label.arg}));
+        parameter.replaceUsesWithIf(start, [&](const Use &use) { return use.getUser() != start; });
+      }
+  return Error::success();
+}
+
+Error passDynamicLocal(Unit &unit) {
+  lowerDynamicLocal(unit, [](Function &entry) { return findParam(entry, {ParamKind::LocalMemory}); });
+  return Error::success();
+}
+
+} // namespace
+
+Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
+  Descriptor view = bareDescriptor(target.device.backend);
+  view.device.deviceType = target.device.deviceType == detail::DeviceType::Cpu ? detail::DeviceType::Cpu : detail::DeviceType::Any;
+  view.device.spirv = std::min(target.device.spirv.value_or(subgroupVersion), subgroupVersion);
+  view.math = target.math;
+  if (!target.device.allows(Feature::GenericPointers))
+    view.device.absent.add(Feature::GenericPointers);
+  // A compare-exchange loop runs everywhere, so the instruction is used only where it is promised.
+  if (target.device.present.has(Feature::FloatAtomics))
+    view.device.present.add(Feature::FloatAtomics);
+  return view;
+}
+
+Error KernelSpirvBackend::lower(Unit &unit) const {
+  unit.module.setTargetTriple("spir64-unknown-unknown");
+  return runPasses(unit, {
+      {"keep-only-lines", keepOnlyLines},
+      {"expand-atomics", [](Unit &unit) { return expandAtomics(unit, unit.target.device.present.has(Feature::FloatAtomics) ? FloatAdd::Single : FloatAdd::None); }},
+      {"apply-fp64-policy", applyFp64Policy},
+      {"stop-failed-items", stopFailedItems},
+      {"add-versions", [](Unit &unit) {
+         const bool onCpu = unit.target.device.deviceType == detail::DeviceType::Cpu;
+         return addVersions(unit, {.wholeGroups = onCpu, .noOverlap = !onCpu, .coarsen = !onCpu});
+       }},
+      {"link-math", linkMissingMath},
+      {"lower-ids", lowerIds},
+      {"pass-dynamic-local", passDynamicLocal},
+      {"optimize", optimize},
+      {"legalize-operations", legalizeOperations},
+      {"add-byte-offsets", addByteOffsets},
+      {"place-local-variables", placeLocalVariables},
+      {"pack-constants", packConstants},
+      {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 1024, .leastCost = 8, .pointersSpill = false}); }},
+      {"flatten-addresses", flattenAddresses},
+      {"resolve-pointers", [](Unit &unit) { return resolvePointers(unit, unit.target.device.allows(Feature::GenericPointers)); }},
+      {"lower-to-spirv-calls", lowerToSpirvCalls},
+      {"describe-kernels", describeSpirvKernels},
+      {"sort-blocks", sortBlocks},
+  });
+}
+
+Expected<std::vector<Binary>> KernelSpirvBackend::emit(Unit &unit) const {
+  const std::optional<std::string> translator = findProgram(KILN_SPIRV_TRANSLATOR);
+  if (!translator)
+    return internalError("cannot find the SPIR-V translator " KILN_SPIRV_TRANSLATOR);
+
+  // The translator writes the lowest version that serves, but uses what the limit allows for hints.
+  Binary binary{detail::Format::SpirvKernel, "", unit.variant.requirements};
+  const detail::Version limit = std::max({binary.requirements.spirv, std::min(*unit.target.device.spirv, usualVersion), 100U});
+  const std::string version = "--spirv-max-version=" + detail::printVersion(limit);
+  std::string extensions = "--spirv-ext=-all";
+  for (const std::string &extension : binary.requirements.extensions)
+    extensions += ",+" + extension;
+  if (Error error = runFilter(*translator, {version, extensions, "--spirv-fp-contract=off", "INPUT", "-o", "OUTPUT"}, toBitcode(unit.module))
+                        .moveInto(binary.bytes))
+    return error;
+  keepFile(unit, "spv", binary.bytes);
+
+  binary.requirements.spirv = spirvVersionOf(binary.bytes);
+  // The validator's OpenCL rules end at SPIR-V 1.2, and know nothing of the optional 64-bit and float atomics.
+  const detail::FeatureSet features = binary.requirements.features;
+  const bool isCore = binary.requirements.spirv <= usualVersion && !features.has(Feature::Atomics64) &&
+                      !features.has(Feature::FloatAtomics) && !features.has(Feature::Fp16);
+  if (Error error = validateSpirv(binary.bytes, isCore ? SPV_ENV_OPENCL_2_2 : SPV_ENV_UNIVERSAL_1_3))
+    return error;
+  return std::vector{binary};
+}
+
+Expected<std::string> KernelSpirvBackend::disassemble(detail::Format, StringRef bytes) const { return disassembleSpirv(bytes); }
+
+} // namespace kiln

@@ -1,0 +1,26 @@
+// Kernel SPIR-V, which OpenCL and Level Zero both take. The translator turns LLVM IR into it, but only a
+// subset, so the optimizer's output is legalized first. The driver optimizes once more when it loads a module.
+#pragma once
+
+#include "targets/backend.hpp"
+
+namespace kiln {
+
+class KernelSpirvBackend : public Backend {
+public:
+  detail::Descriptor loweringView(const detail::Descriptor &target) const override;
+  llvm::Error lower(Unit &unit) const override;
+  llvm::Expected<std::vector<Binary>> emit(Unit &unit) const override;
+  llvm::Expected<std::string> disassemble(detail::Format format, llvm::StringRef bytes) const override;
+};
+
+inline constexpr llvm::StringLiteral floatAtomicsExtension = "SPV_EXT_shader_atomic_float_add";
+
+/// Replaces builtins, atomics and math with the calls that the translator turns into SPIR-V's instructions.
+/// Expects legalized IR with resolved pointers.
+llvm::Error lowerToSpirvCalls(Unit &unit);
+
+/// Gives functions their calling conventions and execution modes, and drops what SPIR-V has no use for.
+llvm::Error describeSpirvKernels(Unit &unit);
+
+} // namespace kiln

@@ -1,0 +1,19 @@
+// Validation and disassembly of SPIR-V, with SPIRV-Tools.
+#pragma once
+
+#include "targets/descriptor/requirements.hpp"
+
+#include <llvm/Support/Error.h>
+#include <spirv-tools/libspirv.h>
+
+namespace kiln {
+
+/// The version in a module's header.
+detail::Version spirvVersionOf(llvm::StringRef module);
+
+/// An invalid module is Kiln's own fault.
+llvm::Error validateSpirv(llvm::StringRef module, spv_target_env environment);
+
+llvm::Expected<std::string> disassembleSpirv(llvm::StringRef module);
+
+} // namespace kiln
