@@ -48,13 +48,19 @@ template <unsigned Index>
 class KilnAttribute final : public ParsedAttrInfo {
 public:
   KilnAttribute() {
-    static constexpr Spelling spellings[] = {{ParsedAttr::AS_CXX11, rule.spelling}};
+    // Clang's parser skips the arguments of an attribute unless it also finds the name without its scope.
+    static constexpr Spelling spellings[] = {{ParsedAttr::AS_CXX11, rule.spelling},
+                                             {ParsedAttr::AS_CXX11, rule.spelling + sizeof "kiln::" - 1}};
     Spellings = spellings;
     NumArgs = rule.required;
     OptArgs = rule.optional;
   }
 
   bool diagAppertainsToDecl(Sema &sema, const ParsedAttr &attribute, const Decl *decl) const override {
+    if (!attribute.hasScope()) {
+      report(sema.getDiagnostics(), attribute.getLoc(), Twine("write this attribute as [[") + rule.spelling + "]]");
+      return false;
+    }
     const char *expected = expectedSubject(rule.subject, *decl);
     if (expected)
       report(sema.getDiagnostics(), attribute.getLoc(), Twine("[[") + rule.spelling + "]] applies only to " + expected);

@@ -1,11 +1,4 @@
-    if (!atomic->isAtomic())
-      continue;
-    if (isa<AllocaInst>(getUnderlyingObject(atomic->getOperand(*addressOperand(*atomic)), 0))) {
-      makePlain(*atomic);
-      continue;
-    }
-    if (isa<AtomicCmpXchgInst>(atomic))
-      continue;#include "codegen/ir.hpp"
+#include "codegen/ir.hpp"
 #include "codegen/lower/lower.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -81,7 +74,13 @@ void makePlain(Instruction &atomic) {
 
 Error expandAtomics(Unit &unit, FloatAdd native) {
   for (Instruction *atomic : collect(unit.module)) {
-    if (!atomic->isAtomic() || isa<AtomicCmpXchgInst>(atomic))
+    if (!atomic->isAtomic())
+      continue;
+    if (isa<AllocaInst>(getUnderlyingObject(atomic->getOperand(*addressOperand(*atomic)), 0))) {
+      makePlain(*atomic);
+      continue;
+    }
+    if (isa<AtomicCmpXchgInst>(atomic))
       continue;
     auto *update = dyn_cast<AtomicRMWInst>(atomic);
     if (!update || update->getOperation() == AtomicRMWInst::Xchg) {

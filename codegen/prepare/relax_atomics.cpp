@@ -8,7 +8,7 @@ namespace {
 /// Makes the instruction relaxed, and returns the order that it had.
 AtomicOrdering relax(Instruction &atomic, SyncScope::ID scope) {
   constexpr AtomicOrdering relaxed = AtomicOrdering::Monotonic;
-  setSyncScope(&atomic, scope);
+  setSyncScope(atomic, scope);
   if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&atomic)) {
     const AtomicOrdering order = exchange->getMergedOrdering();
     exchange->setSuccessOrdering(relaxed);

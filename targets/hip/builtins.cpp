@@ -34,7 +34,7 @@ Error lowerHipBuiltins(Unit &unit, unsigned lanes) {
   LLVMContext &context = unit.module.getContext();
   for (Instruction *instruction : collect(unit.module))
     if (instruction->isAtomic())
-      setSyncScope(instruction, amdScope(context, scopeOf(*instruction)));
+      setSyncScope(*instruction, amdScope(context, scopeOf(*instruction)));
 
   for (Function *entry : entries(unit.module))
     lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {

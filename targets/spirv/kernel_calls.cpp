@@ -177,7 +177,10 @@ Error lowerToSpirvCalls(Unit &unit) {
       replaceAndErase(*call, callSpirv(builder, "ocl_" + name, call->getType(), arguments));
     }
   }
-  for (Instruction *atomic : to_vector(make_filter_range(collect(unit.module), [](Instruction *each) { return each->isAtomic(); })))
+  // Lowering a compare-exchange erases its users, so the atomics are listed first.
+  SmallVector<Instruction *> atomics = collect(unit.module);
+  erase_if(atomics, [](const Instruction *each) { return !each->isAtomic(); });
+  for (Instruction *atomic : atomics)
     lowerAtomic(*atomic);
   for (Function *entry : entries(unit.module))
     lowerBuiltins(*entry, lowerSpirvBuiltin);
