@@ -78,10 +78,14 @@ Error removeDeadGlobals(Unit &unit) {
 }
 
 Error optimize(Unit &unit) {
-  // Even -O0 keeps values in registers: a device has little or no stack.
-  runModulePasses(unit, unit.options.optLevel == 0
-                            ? "always-inline,function(sroa,early-cse,simplifycfg,adce)"
-                            : "default<O" + std::to_string(unit.options.optLevel) + ">");
+  if (unit.options.optLevel == 0) {
+    // Even -O0 keeps values in registers: a device has little or no stack.
+    runModulePasses(unit, "always-inline,function(sroa,early-cse,simplifycfg,adce)");
+  } else {
+    const OptimizationLevel levels[] = {OptimizationLevel::O1, OptimizationLevel::O2, OptimizationLevel::O3};
+    Analyses analyses(unit, CLibrary::Absent);
+    analyses.builder.buildPerModuleDefaultPipeline(levels[unit.options.optLevel - 1]).run(unit.module, analyses.modules);
+  }
   return removeDeadGlobals(unit);
 }
 

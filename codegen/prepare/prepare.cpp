@@ -13,6 +13,7 @@ llvm::Error prepare(Unit &unit) {
                              {"drop-host-details", dropHostDetails},
                              {"link-builtins", linkBuiltins},
                              {"inline-everything", inlineEverything},
+{"fold-long-double", foldLongDouble},
                              {"refuse-host-only-code", refuseHostOnlyCode},
                              {"number-functions", numberFunctions},
                              {"name-math-calls", nameMathCalls},
