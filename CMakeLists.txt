@@ -24,6 +24,8 @@ endfunction()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 
+include(driver/cmake/AddKernelLibrary.cmake)
+
 add_subdirectory(targets/descriptor)
 add_subdirectory(driver/manifest)
 add_subdirectory(driver/hostcode)

@@ -20,3 +20,5 @@ target_compile_options(kiln-runtime PRIVATE -Os -ffunction-sections -fdata-secti
 target_include_directories(kiln-runtime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>)
 target_link_libraries(kiln-runtime PRIVATE kiln-manifest kiln-requirements Threads::Threads ${CMAKE_DL_LIBS})
+
+add_subdirectory(kiln-rt)

@@ -12,6 +12,9 @@
   X(kiln_status, device_at, (size_t index, kiln_device **device), (index, device)) \
   X(kiln_status, device_find, (const char *filter, kiln_library *library, kiln_device **device), \
     (filter, library, device)) \
+  X(kiln_status, device_find_for_kernel, \
+    (const char *filter, kiln_library *library, size_t kernel, kiln_device **device), \
+    (filter, library, kernel, device)) \
   X(const kiln_device_info *, device_get_info, (kiln_device *device), (device)) \
   X(kiln_status, device_native_context, (kiln_device *device, void **context), (device, context)) \
   X(kiln_status, device_wait, (kiln_device *device), (device)) \

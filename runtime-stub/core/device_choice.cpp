@@ -153,6 +153,15 @@ Status api::device_find(const char *filter, kiln_library *library, kiln_device *
   return findDevice(searchFor("the filter", filter, library), *device);
 }
 
+Status api::device_find_for_kernel(const char *filter, kiln_library *library, size_t kernel,
+                                   kiln_device **device) {
+  KILN_NEED(library, device);
+  KILN_TRY(checkKernelIndex(*library, kernel));
+  Search search = searchFor("the filter", filter, library);
+  search.kernels = search.kernels.subspan(kernel, 1);
+  return findDevice(search, *device);
+}
+
 Status api::current_device(kiln_library *library, kiln_device **device) {
   KILN_NEED(device);
   if ((*device = threadState().chosenDevice()) != nullptr)

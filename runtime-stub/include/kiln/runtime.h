@@ -54,6 +54,9 @@ kiln_status kiln_device_at(size_t index, kiln_device **device);
 /* The best device that `filter` matches, such as "cuda:gpu:0" or "gpu,cpu"; NULL matches all. With a
  * `library`, the best on which all of its kernels run. */
 kiln_status kiln_device_find(const char *filter, kiln_library *library, kiln_device **device);
+/* The same, for one of the library's kernels. */
+kiln_status kiln_device_find_for_kernel(const char *filter, kiln_library *library, size_t kernel,
+                                        kiln_device **device);
 const kiln_device_info *kiln_device_get_info(kiln_device *device);
 /* CUcontext, cl_context or ze_context_handle_t; NULL for HIP. */
 kiln_status kiln_device_native_context(kiln_device *device, void **context);

@@ -1,0 +1,44 @@
+// The commands of kiln-rt. Each returns an exit code, or throws.
+#pragma once
+
+#include "targets/descriptor/descriptor.hpp"
+
+#include <stdexcept>
+
+namespace kiln::rt {
+
+/// Exit code 1, as for a kiln::error.
+struct InputError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Exit code 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+template <class T>
+T valueOrThrow(detail::Result<T> result) {
+  if (const auto *problem = std::get_if<detail::Problem>(&result))
+    throw InputError(problem->message);
+  return std::move(std::get<T>(result));
+}
+
+struct SelectOptions {
+  std::string manifest;
+  std::optional<std::string> device, descriptor;
+  bool json = false;
+};
+
+struct RunOptions {
+  std::string manifest, kernel, range, out;
+  std::optional<std::string> group, device;
+  std::size_t localBytes = 0;
+  std::vector<std::string> arguments;
+};
+
+int listDevices(bool asJson);
+int selectVariants(const SelectOptions &options);
+int runKernel(const RunOptions &options);
+
+} // namespace kiln::rt
