@@ -30,7 +30,8 @@ CLI::App *addRun(CLI::App &app, RunOptions &options) {
   CLI::App *command = app.add_subcommand("run", "Run a kernel on numbers and .npy files");
   command->add_option("MANIFEST", options.manifest, "NAME.manifest.json")->required();
   command->add_option("KERNEL", options.kernel, "The kernel's name in the manifest")->required();
-  command->add_option("ARG=VALUE", options.arguments, "A number or a .npy file for each parameter");
+  command->add_option("ARGS", options.arguments, "A number or a .npy file for each parameter")
+      ->type_name("ARG=VALUE");
   command->add_option("--range", options.range, "The items; each N may be START:STOP:STEP")
       ->type_name("N[,N[,N]]")
       ->required();
