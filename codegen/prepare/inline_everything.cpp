@@ -91,7 +91,8 @@ private:
                                          std::to_string(largestKernel) +
                                          " instructions once its calls are inlined; call helpers from loops"));
       InlineFunctionInfo info;
-      changed |= !callee->isVarArg() && InlineFunction(*call, info).isSuccess();
+      const bool readsEllipsis = callee->isVarArg() && any_of(instructions(*callee), IsaPred<VAStartInst>);
+changed |= !readsEllipsis && InlineFunction(*call, info).isSuccess();
     }
     return changed;
   }
