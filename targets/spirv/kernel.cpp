@@ -82,6 +82,7 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
       {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 1024, .leastCost = 8, .pointersSpill = false}); }},
       {"flatten-addresses", flattenAddresses},
       {"resolve-pointers", [](Unit &unit) { return resolvePointers(unit, unit.target.device.allows(Feature::GenericPointers)); }},
+      {"wrap-private-arrays", wrapPrivateArrays},
       {"lower-to-spirv-calls", lowerToSpirvCalls},
       {"describe-kernels", describeSpirvKernels},
       {"sort-blocks", sortBlocks},

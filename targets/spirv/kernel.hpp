@@ -23,4 +23,8 @@ llvm::Error lowerToSpirvCalls(Unit &unit);
 /// Gives functions their calling conventions and execution modes, and drops what SPIR-V has no use for.
 llvm::Error describeSpirvKernels(Unit &unit);
 
+/// Puts each private array in a struct, which works around a fault in a driver.
+/// Expects flattened addresses.
+llvm::Error wrapPrivateArrays(Unit &unit);
+
 } // namespace kiln

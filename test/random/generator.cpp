@@ -11,6 +11,7 @@ int main(int count, char **words) {
   }
   const std::uint64_t first = std::strtoull(words[1], nullptr, 10),
                       kernels = std::strtoull(words[2], nullptr, 10);
+  std::puts("#pragma clang diagnostic ignored \"-Weverything\"");
   std::puts("#include \"test/random/operations.hpp\"");
   for (std::uint64_t seed = first; seed < first + kernels; ++seed)
     std::fputs(kiln::test::randomKernel(seed).c_str(), stdout);
