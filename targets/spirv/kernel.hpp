@@ -24,7 +24,7 @@ llvm::Error lowerToSpirvCalls(Unit &unit);
 llvm::Error describeSpirvKernels(Unit &unit);
 
 /// Puts each private array in a struct, which works around a fault in a driver.
-/// Expects flattened addresses.
+/// Where that is not enough, asks the driver not to vectorize. Expects resolved pointers.
 llvm::Error wrapPrivateArrays(Unit &unit);
 
 } // namespace kiln

@@ -1,8 +1,27 @@
 #include "codegen/ir.hpp"
+#include "codegen/legalize/legalize.hpp"
 #include "targets/spirv/kernel.hpp"
 
 namespace kiln {
 using namespace llvm;
+namespace {
+
+bool turnsPrivateAddressIntoNumber(Function &function) {
+  return any_of(collect<CastInst>(function), [](const CastInst *cast) {
+    return isa<PtrToIntInst, AddrSpaceCastInst>(cast) &&
+           cast->getSrcTy()->getPointerAddressSpace() == PrivateSpace;
+  });
+}
+
+/// A kernel that says it is written with vectors is not vectorized again.
+void declineVectorization(Function &entry) {
+  IntegerType *word = Type::getInt32Ty(entry.getContext());
+  Metadata *hint[] = {ConstantAsMetadata::get(UndefValue::get(FixedVectorType::get(word, 4))),
+                      ConstantAsMetadata::get(ConstantInt::get(word, 0))};
+  entry.setMetadata("vec_type_hint", MDNode::get(entry.getContext(), hint));
+}
+
+} // namespace
 
 // Intel's CPU runtime (2025.3) runs items in vector lanes and interleaves their arrays of scalars element by
 // element. It then miscomputes any access or offset in units other than the element. It leaves structs as
@@ -11,6 +30,12 @@ Error wrapPrivateArrays(Unit &unit) {
   for (Function *function : definitions(unit.module))
     for (AllocaInst *slot : collect<AllocaInst>(*function))
       slot->setAllocatedType(StructType::get(slot->getAllocatedType(), Type::getInt8Ty(slot->getContext())));
+  // Its lanes also go wrong when they reach private memory through a tagged pointer. Subgroups need the
+  // lanes.
+  if (!unit.variant.requirements.features.has(Feature::Subgroups))
+    for (Function *entry : entries(unit.module))
+      if (turnsPrivateAddressIntoNumber(*entry))
+        declineVectorization(*entry);
   return Error::success();
 }
 
