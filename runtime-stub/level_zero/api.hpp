@@ -1,6 +1,7 @@
 // The part of Level Zero that the stub uses. A test holds it against ze_api.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -123,7 +124,7 @@ struct KernelTimestamps {
   X(zeCommandListDestroy, int(Object)) \
   X(zeCommandListAppendBarrier, int(Object, Object, U32, Object *)) \
   X(zeCommandListAppendMemoryCopy, int(Object, void *, const void *, size_t, Object, U32, Object *)) \
-  X(zeCommandListAppendLaunchKernel, int(Object, Object, const U32 *, Object, U32, Object *)) \
+  X(zeCommandListAppendLaunchKernel, int(Object, Object, const std::array<U32, 3> *, Object, U32, Object *)) \
   X(zeEventPoolCreate, int(Object, const EventPoolDesc *, U32, Object *, Object *)) \
   X(zeEventPoolDestroy, int(Object)) \
   X(zeEventCreate, int(Object, const EventDesc *, Object *)) \

@@ -228,7 +228,7 @@ public:
     }
     CommandList &list = listOf(queue);
     const std::lock_guard lock(list.appending);
-    KILN_TRY(KILN_ZE(zeCommandListAppendLaunchKernel, list.handle, kernel, work.groups.data(),
+    KILN_TRY(KILN_ZE(zeCommandListAppendLaunchKernel, list.handle, kernel, &work.groups,
                      event != nullptr ? event->handle : nullptr, 0, nullptr));
     if (event != nullptr)
       event->isPending = true;

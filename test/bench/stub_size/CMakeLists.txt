@@ -1,0 +1,8 @@
+foreach(form IN ITEMS with without)
+  add_executable(kiln-size-${form}-stub program.cpp)
+  target_link_options(kiln-size-${form}-stub PRIVATE -s)
+  target_link_libraries(kiln-size-${form}-stub PRIVATE Kiln::runtime)
+  add_dependencies(benchmarks kiln-size-${form}-stub)
+endforeach()
+kiln_own_code(kiln-size-with-stub)
+target_compile_definitions(kiln-size-with-stub PRIVATE WITH_STUB)

@@ -1,0 +1,5 @@
+add_executable(kiln-manifest-tests manifest_test.cpp)
+kiln_own_code(kiln-manifest-tests)
+target_compile_options(kiln-manifest-tests PRIVATE -O0)
+target_link_libraries(kiln-manifest-tests PRIVATE kiln-hostcode Catch2::Catch2WithMain)
+add_test(NAME manifest COMMAND kiln-manifest-tests)

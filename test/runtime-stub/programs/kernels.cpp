@@ -1,0 +1,55 @@
+// Kernels for the stub's tests on real devices.
+#include "types.hpp"
+
+#include <cassert>
+#include <kiln/kernel.hpp>
+#include <span>
+
+[[kiln::kernel]] void axpy(int a, std::span<const int> x, std::span<int> y) {
+  const auto i = kiln::global_id(0);
+  y[i] += a * x[i];
+}
+
+[[kiln::kernel]] void write_then_read(const int *in, int *out) {
+  const auto i = kiln::global_id(0);
+  out[i] = 5;
+  out[i] = in[i] + 1;
+}
+
+[[kiln::kernel]] void bump(kiln::view<int, 2> image) { ++image(kiln::global_id(0), kiln::global_id(1)); }
+
+/// Sparse, so that it can take more than 2^32 items.
+[[kiln::kernel]] void mark(std::span<int> marks) {
+  const auto i = kiln::global_id(0);
+  if ((i & 0x3fffffff) == 7)
+    marks[i >> 30] += 1;
+}
+
+[[kiln::kernel]] void reverse_groups(std::span<int> data) {
+  int *tile = kiln::dynamic_local<int>();
+  const auto last = kiln::dynamic_local_bytes() / sizeof(int) - 1;
+  tile[last - kiln::local_id(0)] = data[kiln::global_id(0)];
+  kiln::barrier();
+  data[kiln::global_id(0)] = tile[last + 1 - kiln::local_size(0) + kiln::local_id(0)];
+}
+
+[[kiln::kernel]] void expect_positive(std::span<const int> values) { assert(values[kiln::global_id(0)] > 0); }
+
+namespace shapes {
+
+[[kiln::kernel]] void apply(Offset offset, Mode mode, int *data) {
+  int &value = data[kiln::global_id(0)];
+  value = (mode == Mode::Add ? value : 0) + offset.amount * offset.sign;
+}
+
+[[kiln::kernel]] void apply(float *data) { data[kiln::global_id(0)] = 0.5f; }
+
+template <class T, unsigned Factor>
+[[kiln::kernel]] void scale(T *data) {
+  data[kiln::global_id(0)] *= Factor;
+}
+template void scale<int, 2>(int *);
+template void scale<int, 3>(int *);
+template void scale<float, 4>(float *);
+
+} // namespace shapes

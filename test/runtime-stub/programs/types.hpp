@@ -1,0 +1,12 @@
+#pragma once
+
+namespace shapes {
+
+struct Offset {
+  int amount;
+  char sign;
+};
+
+enum class Mode : short { Add, Replace };
+
+} // namespace shapes
