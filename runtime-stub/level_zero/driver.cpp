@@ -150,9 +150,10 @@ public:
   }
 
   void destroyQueue(Handle queue, bool adopted) override {
-    const std::unique_ptr<CommandList> list(&listOf(queue));
+    Object handle = listOf(queue).handle;
+    delete &listOf(queue); // First, because it waits for a barrier that a failed wait has left in the list.
     if (!adopted)
-      api.zeCommandListDestroy(list->handle);
+      api.zeCommandListDestroy(handle);
   }
 
   void *nativeQueue(Handle queue) override { return listOf(queue).handle; }

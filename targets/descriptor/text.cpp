@@ -9,23 +9,28 @@ namespace {
 
 char lowerLetter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-/// Levenshtein's distance, without regard to case. The cut keeps absurd input cheap.
+/// Counts insertions, deletions, changes and swaps of neighbours, without regard to case. The cut keeps
+/// absurd input cheap.
 std::size_t editDistance(std::string_view a, std::string_view b) {
   constexpr std::size_t longest = 127;
   a = a.substr(0, longest);
   b = b.substr(0, longest);
-  std::array<std::size_t, longest + 1> row{};
-  for (std::size_t j = 0; j <= b.size(); ++j)
-    row[j] = j;
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t replaced = diagonal + (lowerLetter(letter) == lowerLetter(b[j]) ? 0 : 1);
-      diagonal = row[j + 1];
-      row[j + 1] = std::min(replaced, std::min(row[j], diagonal) + 1);
+  std::array<std::array<std::size_t, longest + 1>, 3> rows{};
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return lowerLetter(a[i - 1]) == lowerLetter(b[j - 1]);
+  };
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    auto &row = rows[i % 3];
+    const auto &above = rows[(i + 2) % 3];
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      row[j] = i == 0 || j == 0
+                   ? i + j
+                   : std::min(above[j - 1] + (same(i, j) ? 0 : 1), std::min(above[j], row[j - 1]) + 1);
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j))
+        row[j] = std::min(row[j], rows[(i + 1) % 3][j - 2] + 1);
     }
   }
-  return row[b.size()];
+  return rows[a.size() % 3][b.size()];
 }
 
 } // namespace

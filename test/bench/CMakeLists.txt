@@ -77,3 +77,4 @@ endif()
 
 add_custom_target(benchmarks DEPENDS ${files})
 add_dependencies(benchmarks ${parts})
+add_subdirectory(stub_size)

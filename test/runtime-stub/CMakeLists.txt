@@ -9,9 +9,9 @@ find_library(KILN_ZE_LOADER ze_loader HINTS ${debian_hints} PATH_SUFFIXES lib/x8
 find_path(KILN_OPENCL_INCLUDE CL/cl_ext.h REQUIRED)
 find_package(Threads REQUIRED)
 
-#Xif(TARGET kiln)
-#X  add_subdirectory(programs)
-#Xendif()
+if(TARGET kiln)
+  add_subdirectory(programs)
+endif()
 
 if(NOT (KILN_CUDA_INCLUDE AND KILN_HIP_INCLUDE AND KILN_ZE_INCLUDE AND KILN_ZE_LOADER))
   message(WARNING "The stub's tests on test drivers are left out: they need the headers of CUDA, HIP and Level Zero")
@@ -23,10 +23,16 @@ target_include_directories(kiln-vendor-headers SYSTEM INTERFACE
   ${KILN_CUDA_INCLUDE} ${KILN_HIP_INCLUDE} ${KILN_ZE_INCLUDE} ${KILN_OPENCL_INCLUDE})
 target_compile_definitions(kiln-vendor-headers INTERFACE __HIP_PLATFORM_AMD__ __HIP_DISABLE_CPP_FUNCTIONS__)
 
-add_library(kiln-test-drivers SHARED drivers/cuda.cpp drivers/hip.cpp drivers/level_zero.cpp drivers/machine.cpp)
+add_library(kiln-test-drivers SHARED drivers/cuda.cpp drivers/hip.cpp drivers/machine.cpp)
 kiln_own_code(kiln-test-drivers)
 target_compile_options(kiln-test-drivers PRIVATE -O0)
 target_link_libraries(kiln-test-drivers PRIVATE kiln-vendor-headers ${CMAKE_DL_LIBS})
+
+# Linked into the program, its symbols would take the place of the loader's own.
+add_library(kiln-test-level-zero MODULE drivers/level_zero.cpp)
+kiln_own_code(kiln-test-level-zero)
+target_compile_options(kiln-test-level-zero PRIVATE -O0)
+target_link_libraries(kiln-test-level-zero PRIVATE kiln-test-drivers kiln-vendor-headers)
 
 add_executable(kiln-runtime-tests
   declarations_test.cpp devices_test.cpp formats_test.cpp launch_test.cpp selection_test.cpp test_library.cpp)
@@ -51,6 +57,8 @@ kiln_own_code(kiln-runtime-threads)
 target_link_libraries(kiln-runtime-threads PRIVATE kiln-runtime-tsan)
 add_test(NAME runtime-stub-threads COMMAND kiln-runtime-threads)
 
+add_dependencies(kiln-runtime-tests kiln-test-level-zero)
+add_dependencies(kiln-runtime-threads kiln-test-level-zero)
 cmake_path(GET KILN_ZE_LOADER PARENT_PATH ze_folder)
 set_tests_properties(runtime-stub runtime-stub-threads PROPERTIES
   ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${ze_folder};KILN_DEVICE=unset:;ONEAPI_DEVICE_SELECTOR=unset:")

@@ -18,15 +18,17 @@ namespace {
 
 template <class T>
 constexpr std::size_t pointeeSize() {
-  if constexpr (std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>> && requires(T p) { sizeof(*p); })
+  if constexpr (std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>> &&
+                requires(T p) { sizeof(*p); })
     return sizeof(std::remove_pointer_t<T>);
   return 0;
 }
 
 /// Passed in the same way, and pointing to as many bytes where both sides say how many.
 template <class Ours, class Theirs>
-constexpr bool passedAlike = sizeof(Ours) == sizeof(Theirs) && std::is_scalar_v<Theirs> && !std::is_floating_point_v<Theirs> &&
-                             (pointeeSize<Ours>() == pointeeSize<Theirs>() || pointeeSize<Ours>() == 0);
+constexpr bool passedAlike =
+    sizeof(Ours) == sizeof(Theirs) && std::is_scalar_v<Theirs> && !std::is_floating_point_v<Theirs> &&
+    (pointeeSize<Ours>() == pointeeSize<Theirs>() || pointeeSize<Ours>() == 0);
 
 template <class Ours, class Theirs>
 constexpr bool calledAlike = false;
@@ -34,11 +36,13 @@ template <class R, class... A, class S, class... B>
   requires(sizeof...(A) == sizeof...(B))
 constexpr bool calledAlike<R(A...), S(B...)> = passedAlike<R, S> && (passedAlike<A, B> && ...);
 
-static_assert(!calledAlike<int(int), int(long)> && !calledAlike<int(int *), int(long *)> && !calledAlike<int(), int(int)>);
+static_assert(!calledAlike<int(int), int(long)> && !calledAlike<int(int *), int(long *)> &&
+              !calledAlike<int(), int(int)>);
 
 #define CHECK_FUNCTION(name, ...) static_assert(calledAlike<__VA_ARGS__, decltype(::name)>, #name);
 #define CHECK_FIELD(Ours, Theirs, field)                                                                     \
-  static_assert(__builtin_offsetof(Ours, field) == offsetof(Theirs, field) && sizeof(Ours::field) == sizeof(Theirs::field));
+  static_assert(__builtin_offsetof(Ours, field) == offsetof(Theirs, field) &&                                \
+                sizeof(Ours::field) == sizeof(Theirs::field));
 
 } // namespace
 

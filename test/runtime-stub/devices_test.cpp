@@ -19,18 +19,26 @@ DRIVER_TEST("Devices describe themselves as targets") {
   REQUIRE(all.size() == 5);
   CHECK(all[1].filter() == "cuda:gpu:1");
   CHECK(all[2] != all[3]);
-  CHECK_THAT(all[0].descriptor(), ContainsSubstring("arch=sm_90") && ContainsSubstring("local_memory=232448,ptx=8.4"));
-  CHECK_THAT(all[2].descriptor(), ContainsSubstring("arch=gfx90a:sramecc+:xnack-") && ContainsSubstring("sizes=64,"));
+  CHECK_THAT(all[0].descriptor(),
+             ContainsSubstring("arch=sm_90") && ContainsSubstring("local_memory=232448,ptx=8.4"));
+  CHECK_THAT(all[2].descriptor(),
+             ContainsSubstring("arch=gfx90a:sramecc+:xnack-") && ContainsSubstring("sizes=64,"));
   CHECK_THAT(all[4].descriptor(), ContainsSubstring("fp64=off") && ContainsSubstring("spirv=1.2"));
   for (const device &each : all) {
-    CHECK(print(std::get<detail::ParsedTargets>(detail::parseTargets(each.descriptor())).targets[0]) == each.descriptor());
+    CHECK(print(std::get<detail::ParsedTargets>(detail::parseTargets(each.descriptor())).targets[0]) ==
+          each.descriptor());
     CHECK(device{each.filter()} == each);
   }
 }
 
 DRIVER_TEST("Filters choose the best device that they match") {
-  const auto [filter, index] = GENERATE(table<const char *, int>(
-      {{"gpu", 0}, {"1", 1}, {"gpu:3", 3}, {" HIP : Gpu : 1 ", 3}, {"1:hip", 3}, {"level_zero,hip", 2}, {"cpu,4", 4}}));
+  const auto [filter, index] = GENERATE(table<const char *, int>({{"gpu", 0},
+                                                                  {"1", 1},
+                                                                  {"gpu:3", 3},
+                                                                  {" HIP : Gpu : 1 ", 3},
+                                                                  {"1:hip", 3},
+                                                                  {"level_zero,hip", 2},
+                                                                  {"cpu,4", 4}}));
   CHECK(device{filter} == device{index});
 }
 
@@ -57,7 +65,8 @@ TEST_CASE("ONEAPI_DEVICE_SELECTOR has its own grammar") {
     secondGpu.deviceType = detail::DeviceType::Gpu;
     return stub::isVisible(selector, secondGpu, 1);
   };
-  for (const char *text : {"", "*:*", "LEVEL_ZERO:gpu", "opencl:*;level_zero:0,1", "!opencl:*", "level_zero:1.*"})
+  for (const char *text :
+       {"", "*:*", "LEVEL_ZERO:gpu", "opencl:*;level_zero:0,1", "!opencl:*", "level_zero:1.*"})
     CHECK(shows(text));
   for (const char *text : {"opencl:*", "*:cpu", "level_zero:0", "*:gpu;!level_zero:1", "!*:gpu", "*:fpga"})
     CHECK_FALSE(shows(text));
@@ -131,8 +140,9 @@ DRIVER_TEST("Scopes nest, restore on exceptions, and give way to buffers") {
 DRIVER_TEST("Hooks run in order, and in reverse when the scope is left") {
   std::string trace;
   for (const char *key : {"a", "b"})
-    add_scope_hook(key, [&, key](const device &d) { trace += std::string("+") + key + d.backend(); },
-                   [&, key](const device &) { trace += std::string("-") + key; });
+    add_scope_hook(
+        key, [&, key](const device &d) { trace += std::string("+") + key + d.backend(); },
+        [&, key](const device &) { trace += std::string("-") + key; });
   CHECK(scope_hooks() == std::vector<std::string>{"a", "b"});
   CHECK_THROWS(add_scope_hook("a", [](const device &) {}, [](const device &) {}));
   {

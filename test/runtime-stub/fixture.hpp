@@ -42,4 +42,5 @@ inline error errorOf(const auto &action) {
 
 #define DRIVER_TEST(name) TEST_CASE_METHOD(kiln::test::TestDrivers, name)
 /// The second card of each API that has two, so that the stub must switch to it.
-#define EACH_API() kiln::device{GENERATE("cuda:1", "hip:1", "level_zero")}
+#define EACH_API()                                                                                           \
+  kiln::device { GENERATE("cuda:1", "hip:1", "level_zero") }

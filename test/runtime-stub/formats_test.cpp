@@ -10,11 +10,16 @@
 namespace kiln {
 namespace {
 
-std::string field(const char *text, const char *type, std::uint64_t bits) { return stub::formatMessage(text, type, {&bits, 1}); }
-std::string floatField(const char *text, float value) { return field(text, "f", std::bit_cast<std::uint32_t>(value)); }
+std::string field(const char *text, const char *type, std::uint64_t bits) {
+  return stub::formatMessage(text, type, {&bits, 1});
+}
+std::string floatField(const char *text, float value) {
+  return field(text, "f", std::bit_cast<std::uint32_t>(value));
+}
 
 detail::Result<rt::NpyArray> npy(const std::string &header, const std::string &data) {
-  return rt::parseNpy(std::string("\x93NUMPY\2\0", 8) + static_cast<char>(header.size()) + std::string(3, '\0') + header + data);
+  return rt::parseNpy(std::string("\x93NUMPY\2\0", 8) + static_cast<char>(header.size()) +
+                      std::string(3, '\0') + header + data);
 }
 
 } // namespace
@@ -38,16 +43,20 @@ TEST_CASE("SHA-256 gives the standard's examples") {
   CHECK(stub::sha256("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
   CHECK(stub::sha256("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") ==
         "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
-  CHECK(stub::sha256(std::string(1'000'000, 'a')) == "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+  CHECK(stub::sha256(std::string(1'000'000, 'a')) ==
+        "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
 TEST_CASE(".npy files load in any byte order and array order") {
-  const auto array = std::get<rt::NpyArray>(npy("{'shape': (2, 3), 'descr': '>i2', 'fortran_order': True}", "AaDdBbEeCcFf"));
+  const auto array =
+      std::get<rt::NpyArray>(npy("{'shape': (2, 3), 'descr': '>i2', 'fortran_order': True}", "AaDdBbEeCcFf"));
   CHECK(array.type() == "i16");
   CHECK(array.data == "aAbBcCdDeEfF");
   CHECK(printNpy(array).size() == 128 + 12);
   CHECK(std::get<rt::NpyArray>(rt::parseNpy(printNpy(array))) == array);
-  CHECK(std::get<rt::NpyArray>(npy("{'descr': [('shape', '<i2')], 'fortran_order': False, 'shape': ()}", "ab")).itemSize == 2);
+  CHECK(
+      std::get<rt::NpyArray>(npy("{'descr': [('shape', '<i2')], 'fortran_order': False, 'shape': ()}", "ab"))
+          .itemSize == 2);
 }
 
 TEST_CASE("A damaged .npy file is refused") {

@@ -57,7 +57,8 @@ DRIVER_TEST("Views may be pitched, flipped and within buffers") {
   const buffer<int> pixels{where, 8, 0};
   sample.launch("bump", range{2, 2}, pixels.subspan(1).view({2, 2}, {4, 16}));
   CHECK(pixels.to_vector() == Ints{0, 1, 1, 0, 0, 1, 1, 0});
-  CHECK_THROWS_WITH(sample.launch("bump", range{1}, pixels.view({3, 3})), ContainsSubstring("'image': it reaches outside"));
+  CHECK_THROWS_WITH(sample.launch("bump", range{1}, pixels.view({3, 3})),
+                    ContainsSubstring("'image': it reaches outside"));
 }
 
 DRIVER_TEST("Exactly the items of a range run, also beyond the grid limits") {
@@ -120,16 +121,21 @@ DRIVER_TEST("A wrong argument is an error that names it") {
   const Ints constant(1);
   std::vector<float> floats(1);
   const range one{1};
-  CHECK_THROWS_WITH(sample.launch("axpy", one, 1, y), ContainsSubstring("(a, x, y), and got 2: 'y' is missing"));
-  CHECK_THROWS_WITH(sample.launch("axpy", one, 1L, y, y), ContainsSubstring("'a': expected the type i32, and got i64"));
-  CHECK_THROWS_WITH(sample.launch("axpy", one, 1, floats, y), ContainsSubstring("'x': expected the type i32"));
+  CHECK_THROWS_WITH(sample.launch("axpy", one, 1, y),
+                    ContainsSubstring("(a, x, y), and got 2: 'y' is missing"));
+  CHECK_THROWS_WITH(sample.launch("axpy", one, 1L, y, y),
+                    ContainsSubstring("'a': expected the type i32, and got i64"));
+  CHECK_THROWS_WITH(sample.launch("axpy", one, 1, floats, y),
+                    ContainsSubstring("'x': expected the type i32"));
   CHECK_THROWS_WITH(sample.launch("axpy", one, 1, 1, y), ContainsSubstring("'x': expected an array"));
-  CHECK_THROWS_WITH(sample.launch("axpy", one, 1, y, constant), ContainsSubstring("'y': the kernel may write it"));
+  CHECK_THROWS_WITH(sample.launch("axpy", one, 1, y, constant),
+                    ContainsSubstring("'y': the kernel may write it"));
   CHECK_THROWS_WITH(sample.launch("bump", one, y), ContainsSubstring("'image': expected a view of rank 2"));
   const buffer<int> here{device{0}, 1}, there{device{1}, 1};
   CHECK_THROWS_WITH(sample.launch("axpy", one, 1, here, there),
                     ContainsSubstring("'x' is on Test Hopper") && ContainsSubstring("'y' is on Test Turing"));
-  CHECK_THROWS_WITH(sample.launch("axpy", one.on(queue{device{1}}), 1, here, here), ContainsSubstring("the queue is on"));
+  CHECK_THROWS_WITH(sample.launch("axpy", one.on(queue{device{1}}), 1, here, here),
+                    ContainsSubstring("the queue is on"));
   CHECK_THROWS(range{-1});
   CHECK_THROWS(slice{0, 1, 0});
   CHECK_THROWS(here.subspan(1, 1));
@@ -191,13 +197,15 @@ DRIVER_TEST("A caller's stream and memory are used, and left to the caller") {
     const queue adopted = queue::adopt(where, theirs.native());
     const auto y = buffer<int>::adopt(where, memory.native(), 1);
     CHECK(adopted.native() == theirs.native());
-    openLibrary().launch("axpy", range{1}.on(adopted), 2, device_ptr{static_cast<int *>(memory.native()) + 1, 1}, y);
+    openLibrary().launch("axpy", range{1}.on(adopted), 2,
+                         device_ptr{static_cast<int *>(memory.native()) + 1, 1}, y);
   }
   theirs.wait();
   CHECK(memory.to_vector() == Ints{9, 3});
 }
 
-DRIVER_TEST("When each driver call fails in turn, the error names it, nothing leaks and the device recovers") {
+DRIVER_TEST(
+    "When each driver call fails in turn, the error names it, nothing leaks and the device recovers") {
   const device where = EACH_API();
   const auto work = [&] {
     const library sample = openLibrary();
@@ -223,7 +231,8 @@ DRIVER_TEST("When each driver call fails in turn, the error names it, nothing le
     machine.callsUntilFault = 0;
     message += errorOf([&] { where.wait(); }).what();
     INFO("call " << faults << ": " << machine.faultedCall);
-    CHECK_THAT(message, ContainsSubstring(machine.faultedCall.empty() ? "nothing was thrownnothing" : machine.faultedCall));
+    CHECK_THAT(message, ContainsSubstring(machine.faultedCall.empty() ? "nothing was thrownnothing"
+                                                                      : machine.faultedCall));
     CHECK(machine.objects.size() == objects);
   } while (!machine.faultedCall.empty());
   CHECK(faults > 25);

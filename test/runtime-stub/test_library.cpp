@@ -17,7 +17,8 @@ constexpr std::size_t rangeParameters = 12;
 
 std::pair<std::uint64_t, std::uint64_t> itemsOfDispatch(const fake::Launch &launch, std::size_t d) {
   const std::uint64_t first = launch.parameters[9 + d] * launch.groupSize[d];
-  return {first, std::min(launch.parameters[d], first + std::uint64_t{launch.groups[d]} * launch.groupSize[d])};
+  return {first,
+          std::min(launch.parameters[d], first + std::uint64_t{launch.groups[d]} * launch.groupSize[d])};
 }
 
 fake::Kernel perItem(std::size_t ownParameters, void (*body)(const Id3 &, Values)) {
@@ -34,7 +35,10 @@ template <class T>
 T &deviceValue(std::uint64_t address) {
   static T scratch;
   auto *value = reinterpret_cast<T *>(address);
-  return fake::machine().expect(fake::machine().isDeviceMemory(value, sizeof(T)), "an access outside device memory") ? *value : scratch;
+  return fake::machine().expect(fake::machine().isDeviceMemory(value, sizeof(T)),
+                                "an access outside device memory")
+             ? *value
+             : scratch;
 }
 
 /// In closed form, so that it can take more than 2^32 items.
@@ -66,7 +70,8 @@ void defineKernels() {
   kernels["axpy"] = kernels["axpy_fast"] = perItem(3, [](const Id3 &id, Values p) {
     deviceValue<int>(p[2] + 4 * id[0]) += static_cast<int>(p[0]) * deviceValue<int>(p[1] + 4 * id[0]);
   });
-  kernels["bump"] = perItem(3, [](const Id3 &id, Values p) { ++deviceValue<int>(p[0] + id[0] * p[1] + id[1] * p[2]); });
+  kernels["bump"] =
+      perItem(3, [](const Id3 &id, Values p) { ++deviceValue<int>(p[0] + id[0] * p[1] + id[1] * p[2]); });
   kernels["count"] = {rangeParameters + 1, countItems};
   kernels["report"] = perItem(2, reportItem);
   kernels["tile"] = perItem(2, [](const Id3 &, Values) {});
@@ -77,14 +82,24 @@ void defineKernels() {
 }
 
 Argument intArgument(const char *name, ArgKind kind, Access access = Access::Read) {
-  return {name, kind, "i32", "int", kind != ArgKind::Scalar && access == Access::Read, 4, 4, kind == ArgKind::View ? 2U : 0U, {}, access};
+  return {name,
+          kind,
+          "i32",
+          "int",
+          kind != ArgKind::Scalar && access == Access::Read,
+          4,
+          4,
+          kind == ArgKind::View ? 2U : 0U,
+          {},
+          access};
 }
 
 Variant variantFor(const Descriptor &target, const std::string &symbol, const std::vector<Param> &own) {
   Variant variant;
   const Backend backend = target.device.backend;
   variant.target = target.name;
-  variant.format = backend == Backend::Cuda ? Format::Ptx : (backend == Backend::Hip ? Format::Hsaco : Format::SpirvKernel);
+  variant.format = backend == Backend::Cuda ? Format::Ptx
+                                            : (backend == Backend::Hip ? Format::Hsaco : Format::SpirvKernel);
   variant.file = target.name;
   variant.sha256 = stub::sha256(variant.file);
   variant.requirements.arch = target.device.arch;
@@ -105,7 +120,9 @@ Variant variantFor(const Descriptor &target, const std::string &symbol, const st
   return variant;
 }
 
-Descriptor targetNamed(const std::string &text) { return std::get<ParsedTargets>(parseTargets(text)).targets.at(0); }
+Descriptor targetNamed(const std::string &text) {
+  return std::get<ParsedTargets>(parseTargets(text)).targets.at(0);
+}
 
 } // namespace
 
@@ -113,7 +130,8 @@ Manifest testManifest(const std::vector<std::string> &targets) {
   Manifest manifest{"sample", "", "x86_64-linux-gnu", {}, {}, {}};
   for (const std::string &target : targets)
     manifest.targets.push_back(targetNamed(target));
-  const auto add = [&](const std::string &name, const std::vector<Argument> &args, const std::vector<Param> &own) {
+  const auto add = [&](const std::string &name, const std::vector<Argument> &args,
+                       const std::vector<Param> &own) {
     Kernel &kernel = manifest.kernels.emplace_back(Kernel{name, {}, name, {}, args, {}, {}});
     for (const Descriptor &target : manifest.targets)
       kernel.variants.push_back(variantFor(target, name, own));
@@ -122,8 +140,10 @@ Manifest testManifest(const std::vector<std::string> &targets) {
   const auto output = [](const char *name) { return intArgument(name, ArgKind::Span, Access::ReadWrite); };
   add("axpy", {intArgument("a", ArgKind::Scalar), intArgument("x", ArgKind::Span), output("y")},
       {{Value, 0}, {Pointer, 1}, {Pointer, 2}});
-  add("bump", {intArgument("image", ArgKind::View, Access::ReadWrite)}, {{Pointer, 0}, {Stride, 0, 0}, {Stride, 0, 1}});
-  add("count", {{"sums", ArgKind::Span, "u64", "unsigned long", false, 8, 8, 0, {}, Access::ReadWrite}}, {{Pointer, 0}});
+  add("bump", {intArgument("image", ArgKind::View, Access::ReadWrite)},
+      {{Pointer, 0}, {Stride, 0, 0}, {Stride, 0, 1}});
+  add("count", {{"sums", ArgKind::Span, "u64", "unsigned long", false, 8, 8, 0, {}, Access::ReadWrite}},
+      {{Pointer, 0}});
   add("report", {intArgument("limit", ArgKind::Scalar)}, {{Value, 0}, {Status}});
   add("tile", {output("unused")}, {{LocalMemory}, {LocalBytes}});
   add("spill", {intArgument("value", ArgKind::Scalar), output("out")},
@@ -135,7 +155,8 @@ Variant &addVariant(Manifest &manifest, const std::string &target, const std::st
   const Descriptor described = targetNamed(target);
   if (std::find(manifest.targets.begin(), manifest.targets.end(), described) == manifest.targets.end())
     manifest.targets.push_back(described);
-  Variant variant = variantFor(described, "axpy", {{ParamKind::Value, 0}, {ParamKind::Pointer, 1}, {ParamKind::Pointer, 2}});
+  Variant variant = variantFor(described, "axpy",
+                               {{ParamKind::Value, 0}, {ParamKind::Pointer, 1}, {ParamKind::Pointer, 2}});
   variant.file = binary;
   variant.sha256 = stub::sha256(binary);
   return manifest.kernels.front().variants.emplace_back(variant);

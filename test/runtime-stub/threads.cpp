@@ -10,7 +10,8 @@ namespace {
 constexpr int threadCount = 8;
 constexpr int roundCount = 40;
 
-bool workOnThread(int thread, const kiln::library &shared, const kiln::buffer<int> &total, const kiln::queue &common) {
+bool workOnThread(int thread, const kiln::library &shared, const kiln::buffer<int> &total,
+                  const kiln::queue &common) {
   bool isRight = true;
   for (int round = 0; round < roundCount; ++round) {
     const kiln::device device{(thread + round) % 5};

@@ -1,7 +1,9 @@
+# The C++ runtime is named because the toolchain would link it statically, and it is not the stub.
 foreach(form IN ITEMS with without)
   add_executable(kiln-size-${form}-stub program.cpp)
   target_link_options(kiln-size-${form}-stub PRIVATE -s)
-  target_link_libraries(kiln-size-${form}-stub PRIVATE Kiln::runtime)
+  target_link_libraries(kiln-size-${form}-stub PRIVATE Kiln::runtime -l:libstdc++.so.6)
+  set_target_properties(kiln-size-${form}-stub PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
   add_dependencies(benchmarks kiln-size-${form}-stub)
 endforeach()
 kiln_own_code(kiln-size-with-stub)

@@ -12,14 +12,30 @@ using Catch::Matchers::ContainsSubstring;
 
 /// No field has its default value.
 Manifest fullManifest() {
-  Variant variant{"nvidia-sm90", Format::Cubin, "a.bin/1.cubin", std::string(64, 'a'), Fp64Use::Emulated,
-                  {{5}, "sm_90", 32, 64, 128, 102, 708, {"SPV_KHR_x"}}, true, {8, 8, 1}, true, 16, true,
-                  {{"\"{}\"\n", "i", "a.cpp", 3}}, {}, {}};
+  Variant variant{"nvidia-sm90",
+                  Format::Cubin,
+                  "a.bin/1.cubin",
+                  std::string(64, 'a'),
+                  Fp64Use::Emulated,
+                  {{5}, "sm_90", 32, 64, 128, 102, 708, {"SPV_KHR_x"}},
+                  true,
+                  {8, 8, 1},
+                  true,
+                  16,
+                  true,
+                  {{"\"{}\"\n", "i", "a.cpp", 3}},
+                  {},
+                  {}};
   variant.general = {"general", {{ParamKind::Stride, 1, 1, 8, 8, true}}, {}, {1, 1, 1}, {}};
-  variant.versions = {{"fast", {}, {true, 2, true, true, true, 16, {4, 1, 1}, {{0, ~0UL}}, {{0, 4}}}, {4, 1, 1}, {64, 2, 1}}};
-  const std::vector<Argument> args{{"n", ArgKind::Scalar, "i64", "long", false, 8, 8, 0, {}, Access::Read},
-                                   {"v", ArgKind::View, "struct", "img::P", true, 4, 4, 2, {"x f32 0"}, Access::Write}};
-  return {"a", "app::kernels", "x86_64-linux-gnu", {"\"p.hpp\""},
+  variant.versions = {
+      {"fast", {}, {true, 2, true, true, true, 16, {4, 1, 1}, {{0, ~0UL}}, {{0, 4}}}, {4, 1, 1}, {64, 2, 1}}};
+  const std::vector<Argument> args{
+      {"n", ArgKind::Scalar, "i64", "long", false, 8, 8, 0, {}, Access::Read},
+      {"v", ArgKind::View, "struct", "img::P", true, 4, 4, 2, {"x f32 0"}, Access::Write}};
+  return {"a",
+          "app::kernels",
+          "x86_64-linux-gnu",
+          {"\"p.hpp\""},
           std::get<ParsedTargets>(parseTargets("nvidia-sm90")).targets,
           {{"img::k<3>", {"img"}, "k", {{false, "3"}}, args, {variant}, {{"intel-tgl", "why"}}}}};
 }
@@ -29,7 +45,9 @@ Result<Manifest> readEdited(const std::string &from, const std::string &to) {
   return readManifest(text.replace(text.find(from), from.size(), to));
 }
 
-std::string problemAfter(const std::string &from, const std::string &to) { return std::get<Problem>(readEdited(from, to)).message; }
+std::string problemAfter(const std::string &from, const std::string &to) {
+  return std::get<Problem>(readEdited(from, to)).message;
+}
 
 } // namespace
 
@@ -42,14 +60,18 @@ TEST_CASE("A manifest reads back as it was written, and unknown keys are ignored
 TEST_CASE("A manifest that is wrong is refused with the place and the cause") {
   CHECK_THAT(problemAfter("\"version\": 1", "\"version\": 2"), ContainsSubstring("has version 2"));
   CHECK_THAT(problemAfter("kiln-manifest", "other"), ContainsSubstring("not a Kiln manifest"));
-  CHECK_THAT(problemAfter("\"rank\": 2", "\"rank\": \"2\""), ContainsSubstring("kernels[0].args[1].rank: expected a whole"));
-  CHECK_THAT(problemAfter("\"entry\"", "\"entri\""), ContainsSubstring("variants[0].entry: this key is missing"));
+  CHECK_THAT(problemAfter("\"rank\": 2", "\"rank\": \"2\""),
+             ContainsSubstring("kernels[0].args[1].rank: expected a whole"));
+  CHECK_THAT(problemAfter("\"entry\"", "\"entri\""),
+             ContainsSubstring("variants[0].entry: this key is missing"));
   CHECK_THAT(problemAfter("a.bin/", "a.bin/../../"), ContainsSubstring("outside the manifest's folder"));
   CHECK_THAT(problemAfter("\"index\": 1", "\"index\": 2"), ContainsSubstring("does not exist"));
-  CHECK_THAT(problemAfter("\"offset\": 8", "\"offset\": 4294967295"), ContainsSubstring("outside the parameter block"));
+  CHECK_THAT(problemAfter("\"offset\": 8", "\"offset\": 4294967295"),
+             ContainsSubstring("outside the parameter block"));
   CHECK_THAT(problemAfter("\"target\": \"nvidia", "\"target\": \"x"), ContainsSubstring("no such target"));
   const std::string text = writeManifest(fullManifest());
-  CHECK_THAT(std::get<Problem>(readManifest(text.substr(0, text.size() / 2))).message, ContainsSubstring("not valid JSON"));
+  CHECK_THAT(std::get<Problem>(readManifest(text.substr(0, text.size() / 2))).message,
+             ContainsSubstring("not valid JSON"));
 }
 
 TEST_CASE("The host header depends on signatures alone") {

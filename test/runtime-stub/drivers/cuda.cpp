@@ -122,9 +122,9 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute key, CUfunction)
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute key, int value) CUDA_CALL(
   machine().expect(key == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, "an unknown function attribute");
   machine().find(function, Kind::Function)->localBytes = value)
-// clang-format on
+    // clang-format on
 
-CUresult cuGetErrorName(CUresult, const char **name) {
+    CUresult cuGetErrorName(CUresult, const char **name) {
   *name = "CUDA_ERROR_FOR_TESTS";
   return CUDA_SUCCESS;
 }
@@ -148,14 +148,17 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute key, CUdevice devic
   CUDA_CALL(*value = values.at(key))
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned sizeX, unsigned sizeY,
-                        unsigned sizeZ, unsigned sharedBytes, CUstream stream, void **parameters, void **extra) {
+CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned sizeX,
+                        unsigned sizeY, unsigned sizeZ, unsigned sharedBytes, CUstream stream,
+                        void **parameters, void **extra) {
   const fake::Call call(__func__);
   if (call.fails)
     return CUDA_ERROR_UNKNOWN;
-  machine().expect(extra == nullptr && x <= INT32_MAX && y <= 65535 && z <= 65535, "a grid beyond CUDA's limits");
+  machine().expect(extra == nullptr && x <= INT32_MAX && y <= 65535 && z <= 65535,
+                   "a grid beyond CUDA's limits");
   machine().expect(sizeX * sizeY * sizeZ <= 512, "a block beyond the function's limit");
-  machine().expect(sharedBytes <= std::max<unsigned>(sharedLimit, machine().find(function, Kind::Function)->localBytes),
+  machine().expect(sharedBytes <=
+                       std::max<unsigned>(sharedLimit, machine().find(function, Kind::Function)->localBytes),
                    "shared memory that was not opted into");
   fake::Launch launch{0, {}, {}, {x, y, z}, {sizeX, sizeY, sizeZ}, sharedBytes, {}};
   for (std::size_t i = 0; i < machine().parameterCount(function); ++i)

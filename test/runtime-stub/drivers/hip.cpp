@@ -87,9 +87,9 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
       machine().create(Kind::Function, hipMachineDevice(), name, machine().find(module, Kind::Module))))
 hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute key, hipFunction_t)
   HIP_CALL(*value = key == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 512 : 0)
-// clang-format on
+    // clang-format on
 
-hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
+    hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
   *properties = {};
   std::strcpy(properties->gcnArchName, "gfx90a:sramecc+:xnack-");
   properties->sharedMemPerBlock = 65536;
@@ -109,13 +109,20 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
   const fake::Call call(__func__);
   if (call.fails)
     return hipErrorUnknown;
-  machine().expect(std::uint64_t{x} * sizeX <= UINT32_MAX && y <= 65535 && z <= 65535, "a grid beyond HIP's limits");
+  machine().expect(std::uint64_t{x} * sizeX <= UINT32_MAX && y <= 65535 && z <= 65535,
+                   "a grid beyond HIP's limits");
   machine().expect(parameters == nullptr && extra[0] == HIP_LAUNCH_PARAM_BUFFER_POINTER &&
                        extra[2] == HIP_LAUNCH_PARAM_BUFFER_SIZE && extra[4] == HIP_LAUNCH_PARAM_END,
                    "malformed launch parameters");
   const auto *block = static_cast<const std::uint64_t *>(extra[1]);
   machine().launch(onCurrentDevice(stream, Kind::Stream), function,
-                   {0, {}, {}, {x, y, z}, {sizeX, sizeY, sizeZ}, sharedBytes, {block, block + *static_cast<size_t *>(extra[3]) / 8}});
+                   {0,
+                    {},
+                    {},
+                    {x, y, z},
+                    {sizeX, sizeY, sizeZ},
+                    sharedBytes,
+                    {block, block + *static_cast<size_t *>(extra[3]) / 8}});
   return hipSuccess;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -37,7 +37,8 @@ void beginCommand(ze_command_list_handle_t list) {
 void signalEvent(ze_event_handle_t event, ze_command_list_handle_t list) {
   if (event == nullptr)
     return;
-  machine().expect(machine().find(event, Kind::Event)->submitted == 0, "an event was signalled with no reset");
+  machine().expect(machine().find(event, Kind::Event)->submitted == 0,
+                   "an event was signalled with no reset");
   machine().record(event, list);
 }
 
@@ -163,7 +164,7 @@ ZE_TABLE(Event, event,
   table->pfnHostSynchronize = [](ze_event_handle_t event, std::uint64_t) {
     const std::lock_guard lock(machine().mutex);
     fake::Object *state = machine().find(event, Kind::Event);
-    const fake::Call call("zeEventHostSynchronize", !state->flag && state->parent->done < state->submitted);
+    const fake::Call call("zeEventHostSynchronize", !state->flag && state->parent != nullptr && state->parent->done < state->submitted);
     if (machine().expect(state->submitted != 0, "a wait that would never end") && state->parent != nullptr)
       machine().runUpTo(*state->parent, state->submitted);
     return call.fails ? ZE_RESULT_ERROR_UNKNOWN : ZE_RESULT_SUCCESS;
@@ -238,4 +239,8 @@ EMPTY_TABLE(zetGetContext) EMPTY_TABLE(zetGetCommandList) EMPTY_TABLE(zetGetModu
 EMPTY_TABLE(zetGetKernel) EMPTY_TABLE(zetGetMetricGroup) EMPTY_TABLE(zetGetMetric)
 EMPTY_TABLE(zetGetMetricStreamer) EMPTY_TABLE(zetGetMetricQueryPool) EMPTY_TABLE(zetGetMetricQuery)
 EMPTY_TABLE(zetGetDebug)
-// clang-format on
+EMPTY_TABLE(zetGetMetricGroupExp) EMPTY_TABLE(zetGetTracerExp)
+ZE_TABLE(DeviceExp, device_exp, {}) ZE_TABLE(EventExp, event_exp, {}) ZE_TABLE(ImageExp, image_exp, {})
+ZE_TABLE(KernelExp, kernel_exp, {}) ZE_TABLE(FabricEdgeExp, fabric_edge_exp, {})
+ZE_TABLE(FabricVertexExp, fabric_vertex_exp, {})
+    // clang-format on

@@ -36,7 +36,9 @@ Object *Machine::create(Kind kind, int device, std::string text, Object *parent)
 Object *Machine::find(const void *handle, Kind kind) {
   const auto found = objects.find(handle);
   const bool isLive = found != objects.end() && found->second->kind == kind;
-  return expect(isLive, "a dead or foreign handle of kind " + std::to_string(static_cast<int>(kind))) ? found->second.get() : nullptr;
+  return expect(isLive, "a dead or foreign handle of kind " + std::to_string(static_cast<int>(kind)))
+             ? found->second.get()
+             : nullptr;
 }
 
 void *Machine::allocate(int device, std::size_t bytes) {
@@ -92,7 +94,8 @@ void Machine::synchronize(const void *stream) {
     runUpTo(*object, object->submitted);
 }
 
-void Machine::copy(const void *stream, void *to, const void *from, std::size_t bytes, bool toDevice, bool fromDevice) {
+void Machine::copy(const void *stream, void *to, const void *from, std::size_t bytes, bool toDevice,
+                   bool fromDevice) {
   submit(stream, [=, this] {
     if (expect((!toDevice || isDeviceMemory(to, bytes)) && (!fromDevice || isDeviceMemory(from, bytes)),
                "a copy outside live device memory"))
@@ -140,9 +143,8 @@ std::size_t Machine::parameterCount(const void *function) {
 void waitForEvent(const void *stream, const void *event) {
   const Object *recorded = machine().find(event, Kind::Event);
   if (machine().expect(recorded != nullptr && recorded->parent != nullptr, "a wait for an unrecorded event"))
-    machine().submit(stream, [earlier = machine().objects.at(recorded->parent), command = recorded->submitted] {
-      machine().runUpTo(*earlier, command);
-    });
+    machine().submit(stream, [earlier = machine().objects.at(recorded->parent),
+                              command = recorded->submitted] { machine().runUpTo(*earlier, command); });
 }
 
 float commandsBetween(const void *start, const void *stop) {
@@ -162,7 +164,9 @@ void *resolve(const char *library, const char *symbol) {
   if (std::strncmp(library, "libze", 5) != 0)
     return dlsym(dlopen(self.dli_fname, RTLD_NOW), symbol);
   static void *const loader = [&] {
-    setenv("ZE_ENABLE_ALT_DRIVERS", self.dli_fname, 1);
+    const std::string path = self.dli_fname;
+    setenv("ZE_ENABLE_ALT_DRIVERS", (path.substr(0, path.rfind('/')) + "/libkiln-test-level-zero.so").c_str(),
+           1);
     for (const char *check : {"ZE_ENABLE_VALIDATION_LAYER", "ZE_ENABLE_PARAMETER_VALIDATION"})
       setenv(check, "1", 1);
     return dlopen("libze_loader.so.1", RTLD_NOW);

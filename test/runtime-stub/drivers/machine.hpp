@@ -1,5 +1,5 @@
-// The machine behind the CUDA, HIP and Level Zero test drivers. It checks each call's handles, sizes and order,
-// and runs kernels on the host as late as the APIs allow, so that a missing wait gives a wrong result.
+// The machine behind the CUDA, HIP and Level Zero test drivers. It checks each call's handles, sizes and
+// order, and runs kernels on the host as late as the APIs allow, so that a missing wait gives a wrong result.
 #pragma once
 
 #include <array>
@@ -20,8 +20,8 @@ enum class Kind { Memory, Stream, Event, EventPool, Module, Function };
 
 struct Object {
   Kind kind = Kind::Memory;
-  int device = 0; ///< Numbered across all the APIs.
-  std::string text; ///< Memory's bytes, a module's binary or a function's name.
+  int device = 0;           ///< Numbered across all the APIs.
+  std::string text;         ///< Memory's bytes, a module's binary or a function's name.
   Object *parent = nullptr; ///< A function's module, an event's pool, or the stream that signals an event.
   std::deque<std::function<void()>> work;
   std::uint64_t submitted = 0, done = 0; ///< A stream's commands; for an event, its place in the stream.
@@ -68,7 +68,8 @@ struct Machine {
   void submit(const void *stream, std::function<void()> command);
   void runUpTo(Object &stream, std::uint64_t command);
   void synchronize(const void *stream);
-  void copy(const void *stream, void *to, const void *from, std::size_t bytes, bool toDevice, bool fromDevice);
+  void copy(const void *stream, void *to, const void *from, std::size_t bytes, bool toDevice,
+            bool fromDevice);
   void record(const void *event, const void *stream);
   void launch(const void *stream, const void *function, Launch launch);
   /// Null for a binary that starts with "rejected".

@@ -14,7 +14,8 @@ using Ints = std::vector<int>;
 
 std::vector<kiln::device> usableDevices() {
   auto all = kiln::devices();
-  std::erase_if(all, [](const kiln::device &d) { return !sample::library().explain("axpy", d).front().chosen(); });
+  std::erase_if(all,
+                [](const kiln::device &d) { return !sample::library().explain("axpy", d).front().chosen(); });
   REQUIRE_FALSE(all.empty());
   return all;
 }
@@ -25,8 +26,10 @@ std::vector<kiln::device> usableDevices() {
   const kiln::device_scope scope { device }
 
 template <class X, class Y>
-constexpr bool axpyTakes = requires(X &&x, Y &&y) { sample::axpy(kiln::range{1}, 1, static_cast<X &&>(x), static_cast<Y &&>(y)); };
-static_assert(axpyTakes<const Ints &, int (&)[3]> && axpyTakes<Ints, std::span<int>> && axpyTakes<kiln::device_ptr<int>, kiln::buffer<int>>);
+constexpr bool axpyTakes =
+    requires(X &&x, Y &&y) { sample::axpy(kiln::range{1}, 1, static_cast<X &&>(x), static_cast<Y &&>(y)); };
+static_assert(axpyTakes<const Ints &, int (&)[3]> && axpyTakes<Ints, std::span<int>> &&
+              axpyTakes<kiln::device_ptr<int>, kiln::buffer<int>>);
 static_assert(!axpyTakes<int *, Ints &> && !axpyTakes<Ints &, const Ints &> && !axpyTakes<Ints &, Ints> &&
               !axpyTakes<std::vector<unsigned> &, Ints &> && !axpyTakes<Ints &, kiln::buffer<float>>);
 
@@ -50,7 +53,8 @@ TEST_CASE("Host functions mirror namespaces, overloads and instantiations") {
 
 TEST_CASE("Exactly the items of a range run, and the other elements keep their values") {
   ON_EACH_DEVICE();
-  for (const kiln::slice ids : {kiln::slice{0, 1003}, {0, 1024}, {0, 0}, {0, 1100, 2}, {3, 1000, 7}, {999, 2, -5}}) {
+  for (const kiln::slice ids :
+       {kiln::slice{0, 1003}, {0, 1024}, {0, 0}, {0, 1100, 2}, {3, 1000, 7}, {999, 2, -5}}) {
     Ints x(1100, 3), y(1100, 1), expected = y;
     for (auto i = ids.start; ids.step > 0 ? i < ids.stop : i > ids.stop; i += ids.step)
       expected[i] = 7;
@@ -65,7 +69,8 @@ TEST_CASE("Ranges beyond the grid limits run") {
   sample::mark(kiln::range{(1UL << 32) + 1024}, marks);
   CHECK(marks == Ints{1, 1, 1, 1, 1, 0});
   Ints column(70'001);
-  sample::bump(kiln::range{1, column.size()}.group(1, 1), kiln::view<int, 2>{column.data(), {1, column.size()}});
+  sample::bump(kiln::range{1, column.size()}.group(1, 1),
+               kiln::view<int, 2>{column.data(), {1, column.size()}});
   CHECK(column == Ints(70'001, 1));
 }
 

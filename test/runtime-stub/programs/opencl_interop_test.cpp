@@ -28,7 +28,8 @@ TEST_CASE("A caller's OpenCL queue and buffer are adopted, in the caller's own c
       CHECK_THROWS(kiln::buffer<int>::adopt(queue.device(), memory, 3));
       const auto y = kiln::buffer<int>::adopt(queue.device(), memory, 2);
       sample::axpy(kiln::range{2}.on(queue), 2, y, y);
-      CHECK(CL(clEnqueueReadBuffer)(theirQueue, memory, CL_TRUE, 0, 8, values.data(), 0, nullptr, nullptr) == CL_SUCCESS);
+      CHECK(CL(clEnqueueReadBuffer)(theirQueue, memory, CL_TRUE, 0, 8, values.data(), 0, nullptr, nullptr) ==
+            CL_SUCCESS);
       CHECK(values == std::vector{3, 6});
     }
     CHECK(CL(clReleaseMemObject)(memory) == CL_SUCCESS);
@@ -37,7 +38,8 @@ TEST_CASE("A caller's OpenCL queue and buffer are adopted, in the caller's own c
 
     const kiln::buffer<int> ours{device, 2, 9};
     CL(clEnqueueReadBuffer)(static_cast<cl_command_queue>(kiln::queue::current(device).native()),
-                            static_cast<cl_mem>(ours.native()), CL_TRUE, 0, 8, values.data(), 0, nullptr, nullptr);
+                            static_cast<cl_mem>(ours.native()), CL_TRUE, 0, 8, values.data(), 0, nullptr,
+                            nullptr);
     CHECK(values == std::vector{9, 9});
   }
   if (!ran)

@@ -10,7 +10,8 @@ int main(int, char **argv) {
   const kiln::buffer<int> data{device, 1000, 1};
   for (int round = 0; round < 2; ++round) {
     void *plugin = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
-    if (plugin == nullptr || reinterpret_cast<kiln_device *(*)()>(dlsym(plugin, "plugin_device"))() != device.handle())
+    if (plugin == nullptr ||
+        reinterpret_cast<kiln_device *(*)()>(dlsym(plugin, "plugin_device"))() != device.handle())
       return 1;
     reinterpret_cast<void (*)(const kiln::buffer<int> &)>(dlsym(plugin, "double_all"))(data);
     dlclose(plugin);

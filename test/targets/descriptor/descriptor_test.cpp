@@ -13,7 +13,9 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-Descriptor target(const std::string &text) { return std::get<ParsedTargets>(parseTargets(text)).targets.at(0); }
+Descriptor target(const std::string &text) {
+  return std::get<ParsedTargets>(parseTargets(text)).targets.at(0);
+}
 std::string complaint(const std::string &text) { return std::get<Problem>(parseTargets(text)).message; }
 
 bool runs(Format format, const std::string &arch, const std::string &device) {
@@ -29,8 +31,10 @@ TEST_CASE("A printed target parses back to itself") {
   std::vector<std::string> texts(portableSet().begin(), portableSet().end());
   for (const Preset &preset : presets())
     texts.emplace_back(preset.name);
-  texts.insert(texts.end(), {"host:cpu", "vulkan:any,int8=off,storage16=on,spirv=none", "cuda:gpu,cubin=off,math=portable,ptx=7.8",
-                             "hip:gpu,arch=gfx90a:xnack-:sramecc+", "opencl:gpu,extensions=spv_khr_b+SPV_INTEL_a"});
+  texts.insert(texts.end(),
+               {"host:cpu", "vulkan:any,int8=off,storage16=on,spirv=none",
+                "cuda:gpu,cubin=off,math=portable,ptx=7.8", "hip:gpu,arch=gfx90a:xnack-:sramecc+",
+                "opencl:gpu,extensions=spv_khr_b+SPV_INTEL_a"});
   for (const std::string &text : texts) {
     Descriptor original = target(text);
     CHECK(original.name == text);
@@ -50,8 +54,10 @@ TEST_CASE("Defaults are filled in, and later keys override a preset") {
 }
 
 TEST_CASE("A descriptor file may be as people save it") {
-  const std::string path = std::filesystem::temp_directory_path() / ("kiln a,b " + std::to_string(getpid()) + ".JSON");
-  std::ofstream(path) << "\xef\xbb\xbf{ // caf\xe9, }\r\n\"Backend\": \"OpenCL\", \"DEVICE_TYPE\": \"gpu\", \"name\": \"a,]\",\r\n"
+  const std::string path =
+      std::filesystem::temp_directory_path() / ("kiln a,b " + std::to_string(getpid()) + ".JSON");
+  std::ofstream(path) << "\xef\xbb\xbf{ // caf\xe9, }\r\n\"Backend\": \"OpenCL\", \"DEVICE_TYPE\": \"gpu\", "
+                         "\"name\": \"a,]\",\r\n"
                          "\"fp64\": false, \"spirv\": 1.2, \"subgroup_sizes\": [32, 8,], /* , */ }";
   const auto parsed = std::get<ParsedTargets>(parseTargets(path));
   std::filesystem::remove(path);
@@ -62,12 +68,15 @@ TEST_CASE("A descriptor file may be as people save it") {
 
 TEST_CASE("A wrong target names the nearest valid spelling") {
   CHECK_THAT(complaint("opencl:gpu,fp46=off"), ContainsSubstring("did you mean 'fp64'?"));
-  CHECK_THAT(complaint("opnecl:gpu"), ContainsSubstring("did you mean 'opencl'?") && ContainsSubstring("level_zero"));
+  CHECK_THAT(complaint("opnecl:gpu"),
+             ContainsSubstring("did you mean 'opencl'?") && ContainsSubstring("level_zero"));
   CHECK_THAT(complaint("intel-tlg"), ContainsSubstring("did you mean 'intel-tgl'?"));
   CHECK_THAT(complaint("cuda:gpu,arch=sm90"), ContainsSubstring("did you mean 'sm_90'?"));
-  CHECK_THAT(complaint(R"({"backend": "cuda", "device_typ": "gpu"})"), ContainsSubstring("did you mean 'device_type'?"));
-  for (const char *text : {"", "opencl", "hip:gpu", "cuda:cpu", "opencl:gpu,fp64", "opencl:gpu,fp64=maybe", "opencl:gpu,cubin=on",
-                           "opencl:gpu,subgroup_sizes=12", "opencl:gpu,max_group_size=0", "opencl:gpu,local_memory=4194304k",
+  CHECK_THAT(complaint(R"({"backend": "cuda", "device_typ": "gpu"})"),
+             ContainsSubstring("did you mean 'device_type'?"));
+  for (const char *text : {"", "opencl", "hip:gpu", "cuda:cpu", "opencl:gpu,fp64", "opencl:gpu,fp64=maybe",
+                           "opencl:gpu,cubin=on", "opencl:gpu,subgroup_sizes=12",
+                           "opencl:gpu,max_group_size=0", "opencl:gpu,local_memory=4194304k",
                            "host:cpu,arch=arm", "portable,fp64=off", "{", R"({"backend": {}})"})
     CHECK(std::holds_alternative<Problem>(parseTargets(text)));
 }
@@ -89,12 +98,14 @@ TEST_CASE("Only a stated lack refuses a binary, except that extensions must be l
   Requirements needs{{}, "", 32, 512, 4096, 103, 0, {}};
   needs.features.add(Feature::Fp16);
   const auto reason = [&](const std::string &keys) {
-    return refusal(Backend::OpenCL, DeviceType::Gpu, Format::SpirvKernel, needs, target("opencl:gpu" + keys).device).value_or("");
+    return refusal(Backend::OpenCL, DeviceType::Gpu, Format::SpirvKernel, needs,
+                   target("opencl:gpu" + keys).device)
+        .value_or("");
   };
   CHECK(reason("").empty());
   CHECK(reason(",fp64=off,subgroup_sizes=16+32,max_group_size=512,local_memory=4KiB,spirv=1.3").empty());
-  for (const char *keys : {",fp16=off", ",subgroup_sizes=16", ",max_group_size=256", ",local_memory=4095", ",spirv=1.2",
-                           ",spirv=none", ",device_type=cpu", ",backend=level_zero"})
+  for (const char *keys : {",fp16=off", ",subgroup_sizes=16", ",max_group_size=256", ",local_memory=4095",
+                           ",spirv=1.2", ",spirv=none", ",device_type=cpu", ",backend=level_zero"})
     CHECK_FALSE(reason(keys).empty());
   needs.extensions = {"SPV_INTEL_subgroups"};
   CHECK_THAT(reason(""), ContainsSubstring("SPV_INTEL_subgroups"));
