@@ -70,15 +70,6 @@ Devices discoverVisible(const BackendEntry &entry, const Filter &selector) {
   return visible;
 }
 
-/// Exit handlers run in reverse order, so one that is added after a driver has opened runs before the
-/// driver's.
-void watchExit() {
-  std::atexit([] {
-    settleBeforeExit();
-    exiting = true;
-  });
-}
-
 } // namespace
 
 Status devicesOf(const BackendEntry &backend, const Devices *&devices) {
@@ -121,7 +112,8 @@ Status openDevice(kiln_device &device) {
   if (!device.isOpen) {
     KILN_TRY(device.driver->open());
     device.isOpen = true;
-    watchExit();
+    // Exit handlers run in reverse order, so this one runs before those that the driver has added.
+    std::atexit(beginExit);
   }
   return KILN_OK;
 }
@@ -144,7 +136,7 @@ kiln_device &adoptedDevice(Driver &driver, const kiln_device &sibling) {
 
 bool isExiting() { return exiting; }
 
-void settleBeforeExit() {
+void beginExit() {
   Devices all;
   {
     const Lock lock(registry().mutex);
@@ -153,6 +145,7 @@ void settleBeforeExit() {
   for (kiln_device *device : all)
     if (!exiting && api::device_wait(device) == KILN_ERROR_KERNEL_FAILED)
       std::fprintf(stderr, "kiln: %s\n", api::last_error());
+  exiting = true;
 }
 
 Status api::device_count(size_t *count) {

@@ -43,7 +43,7 @@ kiln_device &adoptedDevice(Driver &driver, const kiln_device &sibling);
 /// Once the process is exiting, drivers may be gone, so what is released is left to the system.
 bool isExiting();
 
-/// Waits for every queue, and writes to standard error what no wait has reported.
-void settleBeforeExit();
+/// Waits for every queue, writes to standard error what no wait has reported, and makes isExiting true.
+void beginExit();
 
 } // namespace kiln::stub

@@ -26,7 +26,7 @@ void endThread(void *state) {
 /// CPU drivers compile in the background, with static objects that they create long after they were opened.
 /// The main thread's thread_local objects are the only thing that exit destroys before all of those.
 struct ExitWatcher {
-  ~ExitWatcher() { settleBeforeExit(); }
+  ~ExitWatcher() { beginExit(); }
 };
 
 [[gnu::noinline]] void beginThread() {

@@ -26,7 +26,7 @@ detail::Version newestPtx(int driverVersion) {
   const auto minor = static_cast<unsigned>(driverVersion % 1000 / 10);
   if (major < 11)
     return major == 10 ? 603 + minor : 600;
-  const bool lags = major == 12 && (minor == 6 || minor >= 8);
+  const bool lags = major == 12 && minor >= 6;
   return (major - 4) * 100 + minor - (lags ? 1 : 0);
 }
 

@@ -1,5 +1,6 @@
 #include "test/runtime-stub/fixture.hpp"
 
+#include <cmath>
 #include <cstdio>
 #include <thread>
 #include <unistd.h>
@@ -162,7 +163,7 @@ DRIVER_TEST("A timed queue's events know their time") {
   const library sample = openLibrary();
   const buffer<int> y{where, 1, 1};
   const queue timed{where, timing::on};
-  CHECK(sample.launch("axpy", range{1}.on(timed), 1, y, y).seconds() == 1e-3);
+  CHECK(std::lround(1e9 * sample.launch("axpy", range{1}.on(timed), 1, y, y).seconds()) == 1'000'000);
   CHECK_THROWS_WITH(sample.launch("axpy", range{1}, 1, y, y).seconds(), ContainsSubstring("timing::on"));
 }
 

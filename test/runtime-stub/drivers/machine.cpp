@@ -11,7 +11,13 @@ Machine &machine() {
   return *instance;
 }
 
+static thread_local int callDepth = 0;
+
+bool Call::isRunning() { return callDepth > 0; }
+Call::~Call() { --callDepth; }
+
 Call::Call(const char *name, bool mayFail) : lock(machine().mutex) {
+  ++callDepth;
   ++machine().calls[name];
   fails = mayFail && machine().callsUntilFault > 0 && --machine().callsUntilFault == 0;
   if (fails)

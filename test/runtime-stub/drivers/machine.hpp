@@ -83,6 +83,10 @@ Machine &machine();
 class Call {
 public:
   explicit Call(const char *name, bool mayFail = true);
+  ~Call();
+  /// Whether this thread is in a call, whose allocations are not the stub's.
+  static bool isRunning();
+
   bool fails = false;
 
 private:

@@ -4,6 +4,7 @@
 #include <kiln/runtime/device.hpp>
 #include <kiln/view.hpp>
 
+#include <concepts>
 #include <span>
 
 namespace kiln {
@@ -145,13 +146,14 @@ class buffer : public buffer_span<T> {
 public:
   buffer() = default;
   /// The elements start uninitialized.
-  buffer(const kiln::device &device, std::size_t count) {
+  buffer(const kiln::device &device, std::integral auto elements) {
+    const auto count = static_cast<std::size_t>(elements);
     detail::require(count <= PTRDIFF_MAX / sizeof(T), "the buffer's size is negative or too large");
     detail::check(kiln_buffer_create(device.handle(), count * sizeof(T), owner_.receive()));
     refer(count);
   }
-  buffer(const kiln::device &device, std::size_t count, const T &value) : buffer(device, count) {
-    this->copy_from(std::vector<T>(count, value));
+  buffer(const kiln::device &device, std::integral auto count, const T &value) : buffer(device, count) {
+    this->copy_from(std::vector<T>(this->size(), value));
   }
   buffer(const kiln::device &device, std::span<const T> host) : buffer(device, host.size()) {
     this->copy_from(host);
