@@ -4,6 +4,9 @@
 #include "runtime-stub/core/queue.hpp"
 #include "targets/descriptor/text.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
+
 namespace kiln::stub {
 namespace {
 
@@ -137,6 +140,13 @@ Status bind(kiln_library &library, std::size_t kernel, kiln_device &device, Bind
 }
 
 Status api::library_open(const void *table, size_t bytes, kiln_library **library) {
+  // The shared object that holds the table stays loaded. Its destructor would otherwise wait for launches
+  // while dlclose holds the dynamic linker's lock, which CPU drivers need to start a kernel.
+  Dl_info object{};
+  link_map *map = nullptr;
+  if (dladdr1(table, &object, reinterpret_cast<void **>(&map), RTLD_DL_LINKMAP) != 0 &&
+      map->l_name[0] != '\0')
+    dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   return library_open_with(table, bytes, nullptr, library);
 }
 
