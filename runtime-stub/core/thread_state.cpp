@@ -7,6 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// glibc's own hook for thread_local destructors. A libstdc++ built for an old glibc uses atexit in its place.
+extern "C" int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *owner);
+extern "C" [[gnu::visibility("hidden")]] void *__dso_handle;
+
 namespace kiln::stub {
 namespace {
 
@@ -23,12 +27,6 @@ void endThread(void *state) {
   currentState = nullptr;
 }
 
-/// CPU drivers compile in the background, with static objects that they create long after they were opened.
-/// The main thread's thread_local objects are the only thing that exit destroys before all of those.
-struct ExitWatcher {
-  ~ExitWatcher() { beginExit(); }
-};
-
 [[gnu::noinline]] void beginThread() {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
@@ -37,9 +35,10 @@ struct ExitWatcher {
   }();
   currentState = new ThreadState;
   pthread_setspecific(key, currentState);
-  if (syscall(SYS_gettid) == getpid()) {
-    thread_local const ExitWatcher watcher;
-  }
+  // CPU drivers compile in the background, with static objects that they create long after they were opened.
+  // The main thread's destructors are the only thing that exit runs before it destroys all of those.
+  if (syscall(SYS_gettid) == getpid())
+    __cxa_thread_atexit_impl([](void *) { beginExit(); }, nullptr, &__dso_handle);
 }
 
 } // namespace

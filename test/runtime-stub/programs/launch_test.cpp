@@ -115,7 +115,14 @@ TEST_CASE("A failed assertion is reported at the next wait, and the device stays
   ON_EACH_DEVICE();
   const kiln::buffer values{device, Ints{1, 1, 0}};
   const kiln::event failed = sample::expect_positive(kiln::range{3}, values);
-  CHECK_THROWS_WITH(failed.wait(), ContainsSubstring("kernels.cpp:") && ContainsSubstring("item (2, 0, 0)"));
+  // Catch2's shared library has another C++ runtime than this program, and cannot read its exceptions.
+  std::string message;
+  try {
+    failed.wait();
+  } catch (const kiln::error &error) {
+    message = error.what();
+  }
+  CHECK_THAT(message, ContainsSubstring("kernels.cpp:") && ContainsSubstring("item (2, 0, 0)"));
   CHECK_NOTHROW(sample::expect_positive(kiln::range{2}, values).wait());
 }
 
