@@ -75,6 +75,7 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
       {"lower-ids", lowerIds},
       {"pass-dynamic-local", passDynamicLocal},
       {"optimize", optimize},
+      {"make-loops-reducible", makeLoopsReducible},
       {"legalize-operations", legalizeOperations},
       {"add-byte-offsets", addByteOffsets},
       {"place-local-variables", placeLocalVariables},

@@ -24,7 +24,10 @@ llvm::Error lowerToSpirvCalls(Unit &unit);
 llvm::Error describeSpirvKernels(Unit &unit);
 
 /// Puts each private array in a struct, which works around a fault in a driver.
-/// Where that is not enough, asks the driver not to vectorize. Expects resolved pointers.
+/// Also asks it not to vectorize a kernel that has any. Expects resolved pointers.
 llvm::Error wrapPrivateArrays(Unit &unit);
+
+/// Gives each loop of a grouped kernel one entry, which works around a fault in a driver.
+llvm::Error makeLoopsReducible(Unit &unit);
 
 } // namespace kiln

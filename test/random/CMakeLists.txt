@@ -15,5 +15,7 @@ function(random_kernels name)
 endfunction()
 
 random_kernels(opencl --target opencl:any --seed 1 --count 15)
+# This kernel has an irreducible loop beside a barrier.
+random_kernels(opencl-irreducible --target opencl:any --seed 83 --count 1)
 random_kernels(opencl-O0 --target opencl:any --seed 101 --count 5 -- -O0)
 random_kernels(cuda --target cuda:gpu,arch=sm_75,cubin=off --seed 201 --count 10)

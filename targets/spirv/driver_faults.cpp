@@ -1,17 +1,11 @@
+// Keeps kernels clear of faults in drivers. test/random finds out whether a newer driver still needs this.
 #include "codegen/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
+#include "codegen/llvm_passes.hpp"
 #include "targets/spirv/kernel.hpp"
 
 namespace kiln {
 using namespace llvm;
 namespace {
-
-bool turnsPrivateAddressIntoNumber(Function &function) {
-  return any_of(collect<CastInst>(function), [](const CastInst *cast) {
-    return isa<PtrToIntInst, AddrSpaceCastInst>(cast) &&
-           cast->getSrcTy()->getPointerAddressSpace() == PrivateSpace;
-  });
-}
 
 /// A kernel that says it is written with vectors is not vectorized again.
 void declineVectorization(Function &entry) {
@@ -30,12 +24,18 @@ Error wrapPrivateArrays(Unit &unit) {
   for (Function *function : definitions(unit.module))
     for (AllocaInst *slot : collect<AllocaInst>(*function))
       slot->setAllocatedType(StructType::get(slot->getAllocatedType(), Type::getInt8Ty(slot->getContext())));
-  // Its lanes also go wrong when they reach private memory through a tagged pointer. Subgroups need the
-  // lanes.
+  // Even then some kernels with private arrays go wrong in its lanes. Only subgroups cannot do without them.
   if (!unit.variant.requirements.features.has(Feature::Subgroups))
     for (Function *entry : entries(unit.module))
-      if (turnsPrivateAddressIntoNumber(*entry))
+      if (!collect<AllocaInst>(*entry).empty())
         declineVectorization(*entry);
+  return Error::success();
+}
+
+// PoCL 7.1 recurses without end when it splits a kernel with an irreducible loop at its barriers.
+Error makeLoopsReducible(Unit &unit) {
+  if (unit.variant.grouped)
+    runModulePasses(unit, "function(lower-switch,fix-irreducible)");
   return Error::success();
 }
 
