@@ -15,7 +15,7 @@ std::string joined(const std::vector<std::string> &parts, const char *separator 
 }
 
 std::string parameterType(const Argument &arg) {
-  const std::string type = fromGlobalScope(arg.cppType);
+  std::string type = fromGlobalScope(arg.cppType);
   const std::string element = arg.isConst ? type + " const" : type;
   switch (arg.kind) {
   case ArgKind::Pointer:

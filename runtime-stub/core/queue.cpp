@@ -94,7 +94,8 @@ void settleQueues(kiln_device &device) {
 Status reportFor(kiln_queue &queue, const table::Kernel &kernel, const table::Variant &variant,
                  Handle &memory) {
   // Launches of one variant share a buffer, unless that would put another kernel's output out of order.
-  for (auto pending = queue.reports.rbegin(); pending != queue.reports.rend(); ++pending) {
+  for (std::size_t i = queue.reports.size(); i-- > 0;) {
+    const Report *pending = &queue.reports[i];
     memory = pending->memory;
     if (pending->variant == &variant)
       return KILN_OK;

@@ -17,7 +17,7 @@ std::string infoText(InfoQuery query, Object object, Uint key) {
   std::string text(bytes, '\0');
   if (query(object, key, bytes, text.data(), nullptr) != 0)
     return {};
-  return std::string(detail::trimmed(text.c_str()));
+  return std::string(detail::trimmed(std::string_view(text).substr(0, text.find('\0'))));
 }
 
 /// Any number of up to 64 bits; 0 if the driver does not know the query.

@@ -19,7 +19,8 @@ Complaint setNamed(Field &field, const char *what, std::span<const char *const> 
   const auto found = named<Enum>(names, value);
   if (!found)
     return unknownName(what, value, names);
-  field = *found;
+  const Enum chosen = *found;
+  field = chosen;
   return {};
 }
 

@@ -16,6 +16,7 @@
 namespace kiln::stub {
 namespace {
 
+// NOLINTBEGIN(bugprone-sizeof-expression, misc-redundant-expression): the types are often the same.
 template <class T>
 constexpr std::size_t pointeeSize() {
   if constexpr (std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>> &&
@@ -38,6 +39,8 @@ constexpr bool calledAlike<R(A...), S(B...)> = passedAlike<R, S> && (passedAlike
 
 static_assert(!calledAlike<int(int), int(long)> && !calledAlike<int(int *), int(long *)> &&
               !calledAlike<int(), int(int)>);
+
+// NOLINTEND(bugprone-sizeof-expression, misc-redundant-expression)
 
 #define CHECK_FUNCTION(name, ...) static_assert(calledAlike<__VA_ARGS__, decltype(::name)>, #name);
 #define CHECK_FIELD(Ours, Theirs, field)                                                                     \

@@ -22,7 +22,8 @@ struct TestDrivers {
   }
   ~TestDrivers() {
     reset_default_device();
-    CHECK(machine.violations == std::vector<std::string>());
+    for (const std::string &violation : machine.violations)
+      FAIL_CHECK(violation);
     CHECK(fake::currentCudaContext() == nullptr);
     CHECK(fake::currentHipDevice() == 0);
     machine.violations.clear();

@@ -19,7 +19,8 @@ Call::~Call() { --callDepth; }
 Call::Call(const char *name, bool mayFail) : lock(machine().mutex) {
   ++callDepth;
   ++machine().calls[name];
-  fails = mayFail && machine().callsUntilFault > 0 && --machine().callsUntilFault == 0;
+  if (mayFail && machine().callsUntilFault > 0)
+    fails = --machine().callsUntilFault == 0;
   if (fails)
     machine().faultedCall = name;
 }
@@ -73,9 +74,9 @@ void Machine::destroy(const void *handle, Kind kind) {
 
 bool Machine::isDeviceMemory(const void *address, std::size_t bytes) const {
   auto found = objects.upper_bound(address);
-  if (found == objects.begin() || (--found)->second->kind != Kind::Memory)
+  if (found == objects.begin() || std::prev(found)->second->kind != Kind::Memory)
     return false;
-  const std::string &memory = found->second->text;
+  const std::string &memory = std::prev(found)->second->text;
   return static_cast<const char *>(address) + bytes <= memory.data() + memory.size();
 }
 
