@@ -93,9 +93,9 @@ void describeBuiltin(Function &declaration, Builtin builtin) {
 
 CallInst *callBuiltin(IRBuilderBase &builder, Builtin builtin, ArrayRef<Value *> arguments) {
   const BuiltinInfo &info = infoOf(builtin);
-  CallInst *call = callNamed(builder, "__kiln_" + info.name,
-                             info.resultBits ? builder.getIntNTy(info.resultBits) : builder.getVoidTy(),
-                             arguments, false);
+  CallInst *call =
+      callNamed(builder, "__kiln_" + info.name,
+                info.resultBits ? builder.getIntNTy(info.resultBits) : builder.getVoidTy(), arguments, false);
   describeBuiltin(*call->getCalledFunction(), builtin);
   return call;
 }

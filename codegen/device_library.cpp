@@ -4,6 +4,7 @@
 #include "codegen/ir.hpp"
 #include "codegen/llvm_passes.hpp"
 
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Linker/IRMover.h>
@@ -75,8 +76,14 @@ Error linkLibrary(Module &module, const std::string &path, function_ref<bool(con
   auto library = getLazyBitcodeModule(*file->bitcode, module.getContext());
   if (!library)
     return library.takeError();
-  (*library)->setTargetTriple(module.getTargetTriple());
-  (*library)->setDataLayout(module.getDataLayout());
+  // The mover wants both modules to be for one target, and the library's own layout is needed to read it.
+  const auto restoreTarget =
+      make_scope_exit([&module, triple = module.getTargetTriple(), layout = module.getDataLayout()] {
+        module.setTargetTriple(triple);
+        module.setDataLayout(layout);
+      });
+  module.setTargetTriple((*library)->getTargetTriple());
+  module.setDataLayout((*library)->getDataLayout());
   for (NamedMDNode &node : make_early_inc_range((*library)->named_metadata()))
     node.eraseFromParent();
   SmallVector<GlobalValue *> roots;
@@ -88,8 +95,8 @@ Error linkLibrary(Module &module, const std::string &path, function_ref<bool(con
     if (!object.isDeclaration())
       own.insert(&object);
   if (Error error = IRMover(module).move(
-          std::move(*library), roots, [](GlobalValue &needed, const IRMover::ValueAdder &add) { add(needed); },
-          false))
+          std::move(*library), roots,
+          [](GlobalValue &needed, const IRMover::ValueAdder &add) { add(needed); }, false))
     return error;
 
   for (GlobalObject &object : module.global_objects()) {

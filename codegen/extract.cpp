@@ -5,6 +5,8 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include <deque>
+
 namespace kiln {
 using namespace llvm;
 namespace {
@@ -15,9 +17,9 @@ public:
 
   Function *copy(const Function &entry) {
     auto *result = cast<Function>(MapValue(&entry, copies, flags, nullptr, this));
-    // The list grows while it is worked off.
-    for (size_t next = 0; next < pending.size(); ++next) {
-      const auto [from, to] = pending[next];
+    while (!pending.empty()) {
+      const auto [from, to] = pending.front();
+      pending.pop_front();
       if (const auto *function = dyn_cast<Function>(from))
         copyBody(*function, cast<Function>(*to));
       else
@@ -37,8 +39,8 @@ public:
     const auto linkage = defined ? GlobalValue::InternalLinkage : GlobalValue::ExternalLinkage;
     GlobalObject *to = nullptr;
     if (const auto *variable = dyn_cast<GlobalVariable>(from)) {
-      auto *copy = new GlobalVariable(into, variable->getValueType(), variable->isConstant(), linkage, nullptr,
-                                      variable->getName());
+      auto *copy = new GlobalVariable(into, variable->getValueType(), variable->isConstant(), linkage,
+                                      nullptr, variable->getName());
       copy->setAlignment(variable->getAlign());
       copy->setThreadLocal(variable->isThreadLocal());
       copy->setUnnamedAddr(variable->getUnnamedAddr());
@@ -76,7 +78,7 @@ private:
   static constexpr RemapFlags flags = RF_NoModuleLevelChanges;
   Module &into;
   ValueToValueMapTy copies;
-  std::vector<std::pair<const GlobalObject *, GlobalObject *>> pending;
+  std::deque<std::pair<const GlobalObject *, GlobalObject *>> pending;
   SmallPtrSet<const DICompileUnit *, 2> units;
 };
 

@@ -16,7 +16,8 @@ std::string installedPath(const llvm::Twine &relative);
 std::optional<std::string> findProgram(llvm::StringRef name);
 
 /// Runs a program that turns one file into another, and returns the result. `arguments` names the files
-/// with the words "INPUT" and "OUTPUT"; without the latter, the result is what it prints. A failure is Kiln's own fault, and carries the program's messages.
+/// with the words "INPUT" and "OUTPUT"; without the latter, the result is what it prints. A failure is Kiln's
+/// own fault, and carries the program's messages.
 llvm::Expected<std::string> runFilter(llvm::StringRef program, llvm::ArrayRef<llvm::StringRef> arguments,
                                       llvm::StringRef input);
 

@@ -93,7 +93,8 @@ Scope scopeOf(const Instruction &atomic) {
 }
 
 void setSyncScope(Instruction &atomic, SyncScope::ID scope) {
-  TypeSwitch<Instruction *>(&atomic).Case<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>([&](auto *access) { access->setSyncScopeID(scope); });
+  TypeSwitch<Instruction *>(&atomic).Case<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(
+      [&](auto *access) { access->setSyncScopeID(scope); });
 }
 
 void addLibraryFolder(Module &module, StringRef folder) {

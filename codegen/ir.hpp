@@ -99,14 +99,17 @@ inline Scope fenceScope(const llvm::CallInst &fence) {
 /// Acquire-release or sequentially consistent.
 inline llvm::AtomicOrdering fenceOrder(const llvm::CallInst &fence) {
   return llvm::cast<llvm::ConstantInt>(fence.getArgOperand(0))->equalsInt(__ATOMIC_SEQ_CST)
- ? llvm::AtomicOrdering::SequentiallyConsistent : llvm::AtomicOrdering::AcquireRelease;
+             ? llvm::AtomicOrdering::SequentiallyConsistent
+             : llvm::AtomicOrdering::AcquireRelease;
 }
 
 // Local variables and source files
 
 /// A `[[kiln::local]]` variable is a global with this attribute, whose value is "LINE:COLUMN:FILE".
 inline constexpr llvm::StringLiteral localAttribute = "kiln.local";
-inline bool isLocalVariable(const llvm::GlobalVariable &global) { return global.hasAttribute(localAttribute); }
+inline bool isLocalVariable(const llvm::GlobalVariable &global) {
+  return global.hasAttribute(localAttribute);
+}
 
 void addLibraryFolder(llvm::Module &module, llvm::StringRef folder);
 /// Whether a file belongs to the standard library or to Kiln, and not to the user.
@@ -153,7 +156,8 @@ bool involves(const llvm::Instruction &instruction, llvm::function_ref<bool(llvm
 void expandConstantExpressions(llvm::Function &function);
 
 std::string toBitcode(const llvm::Module &module);
-llvm::Expected<std::unique_ptr<llvm::Module>> fromBitcode(llvm::StringRef bitcode, llvm::LLVMContext &context);
+llvm::Expected<std::unique_ptr<llvm::Module>> fromBitcode(llvm::StringRef bitcode,
+                                                          llvm::LLVMContext &context);
 
 /// The error for an instruction that a pass cannot handle.
 llvm::Error unexpected(const llvm::Value &value, llvm::StringRef pass);

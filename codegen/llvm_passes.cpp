@@ -84,7 +84,8 @@ Error optimize(Unit &unit) {
   } else {
     const OptimizationLevel levels[] = {OptimizationLevel::O1, OptimizationLevel::O2, OptimizationLevel::O3};
     Analyses analyses(unit, CLibrary::Absent);
-    analyses.builder.buildPerModuleDefaultPipeline(levels[unit.options.optLevel - 1]).run(unit.module, analyses.modules);
+    analyses.builder.buildPerModuleDefaultPipeline(levels[unit.options.optLevel - 1])
+        .run(unit.module, analyses.modules);
   }
   return removeDeadGlobals(unit);
 }

@@ -7,17 +7,17 @@ namespace kiln {
 using namespace llvm;
 
 bool isMathPrimitive(Intrinsic::ID id) {
-  return is_contained({Intrinsic::fma, Intrinsic::fmuladd, Intrinsic::sqrt, Intrinsic::fabs, Intrinsic::copysign,
-                       Intrinsic::floor, Intrinsic::ceil, Intrinsic::trunc, Intrinsic::rint, Intrinsic::minnum,
-                       Intrinsic::maxnum, Intrinsic::is_fpclass},
+  return is_contained({Intrinsic::fma, Intrinsic::fmuladd, Intrinsic::sqrt, Intrinsic::fabs,
+                       Intrinsic::copysign, Intrinsic::floor, Intrinsic::ceil, Intrinsic::trunc,
+                       Intrinsic::rint, Intrinsic::minnum, Intrinsic::maxnum, Intrinsic::is_fpclass},
                       id);
 }
 
 StringRef commonMathName(const Function &function) {
   static constexpr StringLiteral names[] = {
-      "acos", "acosh", "asin",  "asinh", "atan",  "atan2", "atanh", "cbrt",  "cos",  "cosh",
-      "erf",  "erfc",  "exp",   "exp10", "exp2",  "expm1", "fmod",  "hypot", "log",  "log10",
-      "log1p", "log2", "pow",   "sin",   "sinh",  "tan",   "tanh",  "tgamma", "lgamma"};
+      "acos",  "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt",   "cos",   "cosh",
+      "erf",   "erfc",  "exp",  "exp10", "exp2", "expm1", "fmod",  "hypot",  "log",   "log10",
+      "log1p", "log2",  "pow",  "sin",   "sinh", "tan",   "tanh",  "tgamma", "lgamma"};
   StringRef name = function.getName();
   if (!function.isDeclaration() || (function.getReturnType()->isFloatTy() && !name.consume_back("f")))
     return {};

@@ -14,7 +14,7 @@ struct Specialization {
 };
 
 struct SourceKernel {
-  detail::Kernel signature; ///< Without variants and access.
+  detail::Kernel signature;  ///< Without variants and access.
   std::string parameterList; ///< "(float, float *)", which tells overloads apart.
   Location location;
   std::vector<Location> parameterLocations;

@@ -28,14 +28,15 @@ unsigned addMessage(detail::Variant &variant, const detail::Message &message) {
 
 void writeFailure(Instruction &place, Value *message) {
   IRBuilder<> builder(&place);
-  Value *exchange = builder.CreateAtomicCmpXchg(
-      statusField(builder, offsetof(StatusHeader, failure)), builder.getInt32(0),
-      builder.CreateAdd(message, builder.getInt32(1)), Align(4), AtomicOrdering::Monotonic,
-      AtomicOrdering::Monotonic);
+  Value *exchange =
+      builder.CreateAtomicCmpXchg(statusField(builder, offsetof(StatusHeader, failure)), builder.getInt32(0),
+                                  builder.CreateAdd(message, builder.getInt32(1)), Align(4),
+                                  AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
   onlyIf(builder, builder.CreateExtractValue(exchange, 1));
   for (unsigned d = 0; d < 3; ++d)
     builder.CreateAlignedStore(callBuiltin(builder, Builtin::GlobalId, d),
-                               statusField(builder, offsetof(StatusHeader, item) + d * sizeof(uint64_t)), Align(8));
+                               statusField(builder, offsetof(StatusHeader, item) + d * sizeof(uint64_t)),
+                               Align(8));
 }
 
 void writePrintRecord(Instruction &place, ArrayRef<Value *> words) {
@@ -49,14 +50,15 @@ void writePrintRecord(Instruction &place, ArrayRef<Value *> words) {
   usedSoFar->setAtomic(AtomicOrdering::Monotonic);
   onlyIf(builder, builder.CreateICmpULE(usedSoFar, capacity));
   Value *bytes = builder.getInt32(words.size() * sizeof(uint64_t));
-  Value *start = builder.CreateAtomicRMW(AtomicRMWInst::Add, used, bytes, Align(4), AtomicOrdering::Monotonic);
+  Value *start =
+      builder.CreateAtomicRMW(AtomicRMWInst::Add, used, bytes, Align(4), AtomicOrdering::Monotonic);
 
   onlyIf(builder, builder.CreateICmpULT(start, capacity));
   Value *record = builder.CreateInBoundsGEP(builder.getInt8Ty(), statusField(builder, sizeof(StatusHeader)),
                                             builder.CreateZExt(start, builder.getInt64Ty()));
   Value *fits = builder.CreateICmpULE(builder.CreateAdd(start, bytes), capacity);
-  builder.CreateAlignedStore(builder.CreateSelect(fits, words.front(), builder.getInt64(detail::endOfRecords)),
-                             record, Align(8));
+  builder.CreateAlignedStore(
+      builder.CreateSelect(fits, words.front(), builder.getInt64(detail::endOfRecords)), record, Align(8));
   onlyIf(builder, fits);
   for (size_t i = 1; i < words.size(); ++i)
     builder.CreateAlignedStore(words[i], builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), record, i),

@@ -23,8 +23,8 @@ void keepFile(const Unit &unit, const Twine &suffix, StringRef contents) {
   if (unit.options.keepDirectory.empty())
     return;
   static std::atomic<unsigned> sequence;
-  const std::string path = formatv("{0}/{1}.{2,0+4}.{3}", unit.options.keepDirectory,
-                                   symbolFor(unit.name()), sequence++, suffix.str());
+  const std::string path = formatv("{0}/{1}.{2,0+4}.{3}", unit.options.keepDirectory, symbolFor(unit.name()),
+                                   sequence++, suffix.str());
   std::error_code failure = sys::fs::create_directories(unit.options.keepDirectory);
   raw_fd_ostream out(path, failure);
   if (!failure)

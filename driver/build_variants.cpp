@@ -57,7 +57,8 @@ void showRemarks(const Job &job, const std::vector<Task> &tasks) {
     for (const std::string &remark : task.outcome.remarks) {
       const Location &place = task.kernel->location;
       llvm::errs() << place.file << ":" << place.line << ":" << place.column << ": remark: kernel '"
-                   << task.kernel->signature.name << "' " << remark << " [" << job.targets[task.target].stated.name << "]\n";
+                   << task.kernel->signature.name << "' " << remark << " ["
+                   << job.targets[task.target].stated.name << "]\n";
     }
 }
 
@@ -87,8 +88,9 @@ llvm::Error buildVariants(const Job &job, const std::vector<Reading> &readings, 
   std::string faults;
   for (const Task &task : tasks)
     if (!task.outcome.fault.empty())
-      faults += (faults.empty() ? "" : "\n") + describeActivity(task.kernel->signature.name, job.targets[task.target].stated.name) +
-                ": " + task.outcome.fault;
+      faults += (faults.empty() ? "" : "\n") +
+                describeActivity(task.kernel->signature.name, job.targets[task.target].stated.name) + ": " +
+                task.outcome.fault;
   if (!faults.empty())
     return internalError(faults);
   if (refused)
@@ -103,7 +105,9 @@ llvm::Error buildVariants(const Job &job, const std::vector<Reading> &readings, 
       if (outcome && outcome->skipReason.empty())
         record(*outcome, kernel.variants.empty(), kernel, library);
       else
-        kernel.skipped.push_back({target.stated.name, outcome ? outcome->skipReason : "the source does not define it for this target"});
+        kernel.skipped.push_back({target.stated.name, outcome
+                                                          ? outcome->skipReason
+                                                          : "the source does not define it for this target"});
     }
   return llvm::Error::success();
 }

@@ -14,7 +14,8 @@ using namespace llvm;
 namespace {
 
 bool isIdentifier(StringRef text) {
-  if (text.empty() || isDigit(text.front()) || !all_of(text, [](char each) { return isAlnum(each) || each == '_'; }))
+  if (text.empty() || isDigit(text.front()) ||
+      !all_of(text, [](char each) { return isAlnum(each) || each == '_'; }))
     return false;
   clang::LangOptions language;
   language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus20 = true;
@@ -26,7 +27,9 @@ Error chooseNames(Job &job) {
   if (job.name.empty())
     job.name = sys::path::stem(job.sources.front());
   if (job.name.empty() || job.name.front() == '.' || job.name.find_first_of("/\\\"\n") != std::string::npos)
-    return inputError("'" + job.name + "' cannot be a library's name, which is part of its files' names; give one with --name");
+    return inputError(
+        "'" + job.name +
+        "' cannot be a library's name, which is part of its files' names; give one with --name");
   if (!job.cppNamespace.empty()) {
     if (!all_of(split(job.cppNamespace, "::"), isIdentifier))
       return inputError("--namespace takes C++ identifiers joined by '::', not '" + job.cppNamespace + "'");
@@ -57,7 +60,8 @@ Error addTargets(Job &job, const std::string &text, bool &wrongUsage) {
     if (!complete)
       return complete.takeError();
     if (none_of(job.targets, [&](const JobTarget &other) { return other.stated.name == target.name; }))
-      job.targets.push_back({target, *complete, StringRef(text).trim().equals_insensitive(detail::portableSetName)});
+      job.targets.push_back(
+          {target, *complete, StringRef(text).trim().equals_insensitive(detail::portableSetName)});
   }
   return Error::success();
 }
@@ -84,14 +88,16 @@ Expected<Job> makeJob(const CompileRequest &request, bool &wrongUsage) {
   if (Error error = chooseNames(job))
     return error;
   wrongUsage = false;
-  for (const std::string &text : request.targets.empty() ? std::vector<std::string>{detail::portableSetName} : request.targets)
+  for (const std::string &text :
+       request.targets.empty() ? std::vector<std::string>{detail::portableSetName} : request.targets)
     if (Error error = addTargets(job, text, wrongUsage))
       return error;
   sort(job.targets, [](const JobTarget &a, const JobTarget &b) { return a.stated.name < b.stated.name; });
 
   for (const std::string &source : job.sources) {
     if (!sys::fs::is_regular_file(source))
-      return inputError("cannot read the source " + source + (sys::fs::exists(source) ? ": it is not a file" : ": no such file"));
+      return inputError("cannot read the source " + source +
+                        (sys::fs::exists(source) ? ": it is not a file" : ": no such file"));
     job.options.sourceRoots.push_back(absoluteFolder(sys::path::parent_path(source)));
   }
   for (const std::string &folder : job.frontend.includeFolders)

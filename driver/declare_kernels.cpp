@@ -27,9 +27,12 @@ std::string includeFor(const Job &job, const std::string &header) {
     return header;
   std::error_code ignored;
   for (const std::string &folder : job.frontend.includeFolders)
-    if (const std::string relative = std::filesystem::relative(header, folder, ignored); !relative.empty() && !relative.starts_with("../"))
+    if (const std::string relative = std::filesystem::relative(header, folder, ignored);
+        !relative.empty() && !relative.starts_with("../"))
       return '"' + relative + '"';
-  return '"' + std::filesystem::relative(header, std::filesystem::absolute(job.outputFolder), ignored).string() + '"';
+  return '"' +
+         std::filesystem::relative(header, std::filesystem::absolute(job.outputFolder), ignored).string() +
+         '"';
 }
 
 struct Declared {
@@ -42,8 +45,12 @@ llvm::Error checkAgainst(const Declared &first, const Declared &second) {
       compareSignatures(first.kernel->signature, first.target, second.kernel->signature, second.target);
   if (!difference)
     return llvm::Error::success();
-  Diagnostic diagnostic(difference->arg ? first.kernel->parameterLocations[*difference->arg] : first.kernel->location, difference->text);
-  diagnostic.notes.push_back({diagnostic.location, "the host passes the same bytes to every target; let only the kernel's body depend on the target"});
+  Diagnostic diagnostic(difference->arg ? first.kernel->parameterLocations[*difference->arg]
+                                        : first.kernel->location,
+                        difference->text);
+  diagnostic.notes.push_back(
+      {diagnostic.location,
+       "the host passes the same bytes to every target; let only the kernel's body depend on the target"});
   return inputError(diagnostic);
 }
 
@@ -59,17 +66,21 @@ llvm::Expected<detail::Manifest> declareKernels(const Job &job, std::vector<Read
     for (const SourceKernel &kernel : reading.kernels) {
       const Declared declared{&kernel, job.targets[reading.targets.front()].stated.name};
       const std::string &name = kernel.signature.name;
-      const Declared &samePlace = byPlace.try_emplace({kernel.location, name.substr(0, name.find('('))}, declared).first->second;
+      const Declared &samePlace =
+          byPlace.try_emplace({kernel.location, name.substr(0, name.find('('))}, declared).first->second;
       if (llvm::Error error = checkAgainst(byName.try_emplace(name, declared).first->second, declared))
         return error;
       if (samePlace.target != declared.target && samePlace.kernel->signature.name != name &&
-          llvm::none_of(reading.kernels, [&](const SourceKernel &other) { return other.signature.name == samePlace.kernel->signature.name; }))
+          llvm::none_of(reading.kernels, [&](const SourceKernel &other) {
+            return other.signature.name == samePlace.kernel->signature.name;
+          }))
         if (llvm::Error error = checkAgainst(samePlace, declared))
           return error;
       headers.insert(kernel.headers.begin(), kernel.headers.end());
     }
   if (byName.empty())
-    return inputError(Diagnostic({job.sources.front(), 1, 1}, "no kernel is defined; mark a function with [[kiln::kernel]]"));
+    return inputError(Diagnostic({job.sources.front(), 1, 1},
+                                 "no kernel is defined; mark a function with [[kiln::kernel]]"));
 
   detail::Manifest manifest;
   manifest.library = job.name;
@@ -80,7 +91,8 @@ llvm::Expected<detail::Manifest> declareKernels(const Job &job, std::vector<Read
     includes.insert(includeFor(job, header));
   // Standard headers come first, because a user's header may count on them.
   manifest.includes.assign(includes.begin(), includes.end());
-  std::ranges::stable_partition(manifest.includes, [](const std::string &include) { return include.starts_with('<'); });
+  std::ranges::stable_partition(manifest.includes,
+                                [](const std::string &include) { return include.starts_with('<'); });
   for (const JobTarget &target : job.targets)
     manifest.targets.push_back(target.stated);
   for (const auto &[name, declared] : byName)

@@ -11,9 +11,9 @@ namespace {
 
 thread_local const char *currentActivity = nullptr;
 
-constexpr llvm::StringLiteral faultAdvice =
-    "\nkiln: note: this is a fault in Kiln, not in your code. Run again with --keep-intermediates DIR to keep "
-    "the files that show it.\n";
+constexpr llvm::StringLiteral faultAdvice = "\nkiln: note: this is a fault in Kiln, not in your code. Run "
+                                            "again with --keep-intermediates DIR to keep "
+                                            "the files that show it.\n";
 
 /// Safe in a signal handler.
 [[noreturn]] void die(llvm::StringRef reason) {

@@ -27,7 +27,9 @@ std::vector<std::string> listRequirements(const detail::Requirements &needs) {
   for (unsigned bit = 0; needs.features.bits >> bit != 0; ++bit)
     if (needs.features.has(static_cast<detail::Feature>(bit)))
       list.emplace_back(name(static_cast<detail::Feature>(bit)));
-  for (const auto &[key, number] : {std::pair{"subgroup_size=", needs.subgroupSize}, {"group_size=", needs.groupSize}, {"local_memory=", needs.localMemory}})
+  for (const auto &[key, number] : {std::pair{"subgroup_size=", needs.subgroupSize},
+                                    {"group_size=", needs.groupSize},
+                                    {"local_memory=", needs.localMemory}})
     if (number != 0)
       list.push_back(key + utostr(number));
   for (const auto &[key, version] : {std::pair{"spirv=", needs.spirv}, {"ptx=", needs.ptx}})
@@ -41,11 +43,14 @@ Expected<std::vector<Row>> rowsOf(const detail::Manifest &manifest, const Inspec
   std::vector<Row> rows;
   for (const detail::Kernel &kernel : manifest.kernels)
     for (const detail::Descriptor &target : manifest.targets) {
-      if ((!request.assemblyOf.empty() && kernel.name != request.assemblyOf) || (!request.target.empty() && target.name != request.target))
+      if ((!request.assemblyOf.empty() && kernel.name != request.assemblyOf) ||
+          (!request.target.empty() && target.name != request.target))
         continue;
       for (const detail::Variant &variant : kernel.variants)
         if (variant.target == target.name)
-          if (Error error = loadBinary(request.manifest, variant).moveInto(rows.emplace_back(Row{kernel.name, target.name, &variant, "", ""}).bytes))
+          if (Error error =
+                  loadBinary(request.manifest, variant)
+                      .moveInto(rows.emplace_back(Row{kernel.name, target.name, &variant, "", ""}).bytes))
             return error;
       for (const detail::Skip &skip : kernel.skipped)
         if (skip.target == target.name)
@@ -58,8 +63,9 @@ void printTable(const std::vector<Row> &rows) {
   using Cells = std::array<std::string, 6>;
   std::vector<Cells> lines{{"KERNEL", "TARGET", "FORMAT", "BYTES", "FP64", "REQUIRES"}};
   for (const Row &row : rows)
-    lines.push_back(row.variant ? Cells{row.kernel, row.target, std::string(name(row.variant->format)), utostr(row.bytes.size()),
-                                        std::string(name(row.variant->fp64)), join(listRequirements(row.variant->requirements), " ")}
+    lines.push_back(row.variant ? Cells{row.kernel, row.target, std::string(name(row.variant->format)),
+                                        utostr(row.bytes.size()), std::string(name(row.variant->fp64)),
+                                        join(listRequirements(row.variant->requirements), " ")}
                                 : Cells{row.kernel, row.target, "skipped", "-", "-", row.reason});
   std::array<size_t, 5> widths{};
   for (const Cells &line : lines)
@@ -76,17 +82,22 @@ void printJson(const detail::Manifest &manifest, const std::vector<Row> &rows) {
   json::Array kernels;
   for (const Row &row : rows) {
     if (kernels.empty() || kernels.back().getAsObject()->getString("name") != row.kernel)
-      kernels.push_back(json::Object{{"name", row.kernel}, {"variants", json::Array{}}, {"skipped", json::Array{}}});
+      kernels.push_back(
+          json::Object{{"name", row.kernel}, {"variants", json::Array{}}, {"skipped", json::Array{}}});
     json::Object &kernel = *kernels.back().getAsObject();
     if (!row.variant)
       kernel.getArray("skipped")->push_back(json::Object{{"target", row.target}, {"reason", row.reason}});
     else
-      kernel.getArray("variants")->push_back(json::Object{
-          {"target", row.target}, {"format", StringRef(name(row.variant->format))}, {"file", row.variant->file},
-          {"size", row.bytes.size()}, {"fp64", StringRef(name(row.variant->fp64))},
-          {"requires", listRequirements(row.variant->requirements)}});
+      kernel.getArray("variants")
+          ->push_back(json::Object{{"target", row.target},
+                                   {"format", StringRef(name(row.variant->format))},
+                                   {"file", row.variant->file},
+                                   {"size", row.bytes.size()},
+                                   {"fp64", StringRef(name(row.variant->fp64))},
+                                   {"requires", listRequirements(row.variant->requirements)}});
   }
-  json::OStream(outs(), 2).value(json::Object{{"library", manifest.library}, {"kernels", std::move(kernels)}});
+  json::OStream(outs(), 2).value(
+      json::Object{{"library", manifest.library}, {"kernels", std::move(kernels)}});
   outs() << "\n";
 }
 
@@ -96,7 +107,8 @@ Error printAssembly(const detail::Manifest &manifest, const std::vector<Row> &ro
            << (row.variant ? std::string(name(row.variant->format)) : "skipped: " + row.reason) << "\n";
     if (!row.variant)
       continue;
-    const auto target = find_if(manifest.targets, [&](const detail::Descriptor &each) { return each.name == row.target; });
+    const auto target =
+        find_if(manifest.targets, [&](const detail::Descriptor &each) { return each.name == row.target; });
     Expected<const Backend &> backend = backendFor(target->device.backend);
     if (!backend)
       return backend.takeError();
@@ -111,7 +123,8 @@ Error printAssembly(const detail::Manifest &manifest, const std::vector<Row> &ro
 template <class Named>
 Error checkName(const char *what, const std::string &wanted, const std::vector<Named> &all) {
   const auto names = to_vector(map_range(all, [](const Named &each) { return std::string_view(each.name); }));
-  return wanted.empty() || is_contained(names, wanted) ? Error::success() : inputError(detail::unknownName(what, wanted, names));
+  return wanted.empty() || is_contained(names, wanted) ? Error::success()
+                                                       : inputError(detail::unknownName(what, wanted, names));
 }
 
 } // namespace
@@ -120,7 +133,8 @@ Error inspect(const InspectRequest &request) {
   Expected<detail::Manifest> manifest = loadManifest(request.manifest);
   if (!manifest)
     return manifest.takeError();
-  if (Error error = joinErrors(checkName("kernel", request.assemblyOf, manifest->kernels), checkName("target", request.target, manifest->targets)))
+  if (Error error = joinErrors(checkName("kernel", request.assemblyOf, manifest->kernels),
+                               checkName("target", request.target, manifest->targets)))
     return error;
   Expected<std::vector<Row>> rows = rowsOf(*manifest, request);
   if (!rows)

@@ -19,7 +19,8 @@ llvm::Error compile(const Job &job) {
     return error;
   llvm::append_range(readings->dependencies, job.descriptorFiles);
   if (!job.depfile.empty())
-    if (llvm::Error error = writeDepfile(job.depfile, manifestPath(job.outputFolder, job.name), readings->dependencies))
+    if (llvm::Error error =
+            writeDepfile(job.depfile, manifestPath(job.outputFolder, job.name), readings->dependencies))
       return error;
   return writeLibrary(job.outputFolder, library);
 }

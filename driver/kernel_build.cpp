@@ -48,7 +48,8 @@ private:
 };
 
 std::string describeSkip(const Options &options, const Diagnostic &reason) {
-  return portableFileName(options, reason.location.file) + ":" + std::to_string(reason.location.line) + ": " + reason.text;
+  return portableFileName(options, reason.location.file) + ":" + std::to_string(reason.location.line) + ": " +
+         reason.text;
 }
 
 } // namespace
@@ -110,7 +111,8 @@ struct KernelBuild::Steps {
   const Step &emitted(const Backend &backend, const Descriptor &target, const Step &from) {
     const Descriptor view = backend.emittingView(target);
     return cache.get("emit " + print(view) + " " + std::string(name(from.variant.fp64)), [&] {
-      return run(from.bitcode, from.variant, view, [&](Unit &unit, Step &step) { return backend.emit(unit).moveInto(step.binaries); });
+      return run(from.bitcode, from.variant, view,
+                 [&](Unit &unit, Step &step) { return backend.emit(unit).moveInto(step.binaries); });
     });
   }
 
@@ -129,14 +131,16 @@ struct KernelBuild::Steps {
     };
     const std::optional<Fp64Policy> chosen = kernel.fp64Policy ? kernel.fp64Policy : job.fp64Policy;
     if (!chosen && target.isPortable) {
-      outcome.diagnostic = explain("emulates double where there is no fp64, which is slow",
-                                   R"(if double is meant, say so with --fp64 emulate or [[kiln::fp64("emulate")]])");
+      outcome.diagnostic =
+          explain("emulates double where there is no fp64, which is slow",
+                  R"(if double is meant, say so with --fp64 emulate or [[kiln::fp64("emulate")]])");
       outcome.diagnostic->isWarning = true;
       return Fp64Use::Emulated;
     }
     if (chosen == Fp64Policy::Emulate || chosen == Fp64Policy::Demote)
       return chosen == Fp64Policy::Emulate ? Fp64Use::Emulated : Fp64Use::Demoted;
-    refuse(explain("needs double, and the target has no fp64", "if double is meant, choose a policy: --fp64 emulate, demote or skip"),
+    refuse(explain("needs double, and the target has no fp64",
+                   "if double is meant, choose a policy: --fp64 emulate, demote or skip"),
            chosen == Fp64Policy::Skip, outcome);
     return std::nullopt;
   }
@@ -186,15 +190,19 @@ struct KernelBuild::Steps {
         addVariant(target, done.variant, binary, outcome);
   }
 
-  void addVariant(const JobTarget &target, detail::Variant variant, const Binary &binary, Outcome &outcome) const {
+  void addVariant(const JobTarget &target, detail::Variant variant, const Binary &binary,
+                  Outcome &outcome) const {
     variant.target = target.stated.name;
     variant.format = binary.format;
     variant.requirements = binary.requirements;
     requireFacts(kernel.factsRead, target.stated, variant.requirements);
     // The stub's own test has the last word, on what shows only in the finished binary.
     const detail::Capabilities &device = target.complete.device;
-    if (const auto reason = refusal(device.backend, device.deviceType, variant.format, variant.requirements, device))
-      return refuse({kernel.location, "kernel '" + kernel.signature.name + "' does not fit its target: it " + *reason}, job.skipUnfit, outcome);
+    if (const auto reason =
+            refusal(device.backend, device.deviceType, variant.format, variant.requirements, device))
+      return refuse(
+          {kernel.location, "kernel '" + kernel.signature.name + "' does not fit its target: it " + *reason},
+          job.skipUnfit, outcome);
     outcome.variants.push_back({std::move(variant), binary.bytes});
   }
 };

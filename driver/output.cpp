@@ -13,7 +13,9 @@ using namespace llvm;
 namespace {
 
 Error replaceFile(const std::string &path, StringRef contents) {
-  const auto failure = [&](const std::string &reason) { return inputError("cannot write " + path + ": " + reason); };
+  const auto failure = [&](const std::string &reason) {
+    return inputError("cannot write " + path + ": " + reason);
+  };
   if (const StringRef folder = sys::path::parent_path(path); !folder.empty())
     if (const std::error_code code = sys::fs::create_directories(folder))
       return failure(code.message());
@@ -62,7 +64,9 @@ std::string manifestPath(StringRef folder, StringRef library) {
 std::string binaryPath(StringRef library, const detail::Variant &variant) {
   // In Format's order.
   constexpr const char *extensions[] = {"spv", "spv", "ptx", "cubin", "hsaco", "so"};
-  return (library + ".bin/" + variant.sha256.substr(0, 16) + "." + extensions[static_cast<unsigned>(variant.format)]).str();
+  return (library + ".bin/" + variant.sha256.substr(0, 16) + "." +
+          extensions[static_cast<unsigned>(variant.format)])
+      .str();
 }
 
 Error writeLibrary(const std::string &folder, const Library &library) {

@@ -11,10 +11,12 @@ std::string manifestPath(llvm::StringRef folder, llvm::StringRef library);
 std::string binaryPath(llvm::StringRef library, const detail::Variant &variant);
 
 /// Replaces each file atomically and the manifest last, so that a manifest never names a missing binary. Any
-/// other file whose bytes stay the same is left alone. Then removes the binaries that only the old manifest named.
+/// other file whose bytes stay the same is left alone. Then removes the binaries that only the old manifest
+/// named.
 llvm::Error writeLibrary(const std::string &folder, const Library &library);
 
-llvm::Error writeDepfile(const std::string &path, llvm::StringRef target, llvm::ArrayRef<std::string> dependencies);
+llvm::Error writeDepfile(const std::string &path, llvm::StringRef target,
+                         llvm::ArrayRef<std::string> dependencies);
 
 llvm::Expected<detail::Manifest> loadManifest(const std::string &path);
 

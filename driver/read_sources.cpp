@@ -23,7 +23,8 @@ public:
     for (size_t done = 0; planRound(), done < parses.size(); done = parses.size()) {
       forEachIndex(parses.size() - done, job.threads, [&](size_t index) {
         Parse &parse = parses[done + index];
-        parse.result = parseSource(job.sources[parse.source], job.targets[parse.target].stated, job.frontend, job.options);
+        parse.result = parseSource(job.sources[parse.source], job.targets[parse.target].stated, job.frontend,
+                                   job.options);
       });
       bool failed = false;
       for (const Parse &parse : llvm::drop_begin(parses, done)) {
@@ -38,7 +39,8 @@ public:
 
   const ParsedSource *find(size_t source, size_t target) const {
     for (const Parse &parse : parses)
-      if (parse.source == source && agreeOn(parse.result.factsRead, job.targets[parse.target].stated, job.targets[target].stated))
+      if (parse.source == source &&
+          agreeOn(parse.result.factsRead, job.targets[parse.target].stated, job.targets[target].stated))
         return &parse.result;
     return nullptr;
   }
@@ -60,7 +62,8 @@ private:
         read |= parse.source == source ? parse.result.factsRead : 0;
       for (size_t target = 0; target < job.targets.size(); ++target)
         if (!find(source, target) && llvm::none_of(planned, [&](const Parse &other) {
-              return other.source == source && agreeOn(read, job.targets[other.target].stated, job.targets[target].stated);
+              return other.source == source &&
+                     agreeOn(read, job.targets[other.target].stated, job.targets[target].stated);
             }))
           planned.push_back({source, target, {}});
     }
@@ -72,7 +75,8 @@ private:
       return;
     llvm::errs() << parse.result.messages;
     if (parse.result.failed && parse.result.factsRead != 0 && job.targets.size() > 1)
-      llvm::errs() << "note: while compiling for the target '" << job.targets[parse.target].stated.name << "'\n";
+      llvm::errs() << "note: while compiling for the target '" << job.targets[parse.target].stated.name
+                   << "'\n";
   }
 
   const Job &job;

@@ -10,7 +10,9 @@ struct SignatureDifference {
 };
 
 /// How one kernel's parameters differ between two targets, naming the field where a struct's layout does.
-std::optional<SignatureDifference> compareSignatures(const detail::Kernel &first, std::string_view firstTarget,
-                                                     const detail::Kernel &second, std::string_view secondTarget);
+std::optional<SignatureDifference> compareSignatures(const detail::Kernel &first,
+                                                     std::string_view firstTarget,
+                                                     const detail::Kernel &second,
+                                                     std::string_view secondTarget);
 
 } // namespace kiln

@@ -74,7 +74,8 @@ struct Parameter {
 };
 
 /// Reports why, and returns nothing, if a kernel cannot take this parameter.
-std::optional<Parameter> describeParameter(const clang::ParmVarDecl &parameter, std::vector<std::string> &headers);
+std::optional<Parameter> describeParameter(const clang::ParmVarDecl &parameter,
+                                           std::vector<std::string> &headers);
 
 /// Spells a type for the generated header, and adds the headers that this needs. Reports at `use`, and
 /// returns nothing, if host code could not name the type.
@@ -96,7 +97,8 @@ std::vector<FoundKernel> findKernels(clang::ASTContext &context);
 void settleLocalVariables(clang::FunctionDecl &function);
 
 /// Adds the entry point that takes a kernel's arguments from the launch and calls it.
-llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel &kernel, const llvm::Twine &name);
+llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel &kernel,
+                              const llvm::Twine &name);
 
 // What the source relies on
 

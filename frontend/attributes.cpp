@@ -58,12 +58,14 @@ public:
 
   bool diagAppertainsToDecl(Sema &sema, const ParsedAttr &attribute, const Decl *decl) const override {
     if (!attribute.hasScope()) {
-      report(sema.getDiagnostics(), attribute.getLoc(), Twine("write this attribute as [[") + rule.spelling + "]]");
+      report(sema.getDiagnostics(), attribute.getLoc(),
+             Twine("write this attribute as [[") + rule.spelling + "]]");
       return false;
     }
     const char *expected = expectedSubject(rule.subject, *decl);
     if (expected)
-      report(sema.getDiagnostics(), attribute.getLoc(), Twine("[[") + rule.spelling + "]] applies only to " + expected);
+      report(sema.getDiagnostics(), attribute.getLoc(),
+             Twine("[[") + rule.spelling + "]] applies only to " + expected);
     return !expected;
   }
 
@@ -85,7 +87,8 @@ template <unsigned... Index>
 void registerEach(std::integer_sequence<unsigned, Index...>) {
   (
       [] {
-        static const ParsedAttrInfoRegistry::Add<KilnAttribute<Index>> entry(attributeRules[Index].spelling, "");
+        static const ParsedAttrInfoRegistry::Add<KilnAttribute<Index>> entry(attributeRules[Index].spelling,
+                                                                             "");
       }(),
       ...);
 }

@@ -21,7 +21,8 @@ bool isPromotion(const Expr &expression) {
 /// The first operand that is a double in its own right, and so forces the others.
 const Expr *leadingOperand(const Expr &expression) {
   for (const Stmt *child : expression.children())
-    if (const auto *operand = dyn_cast_or_null<Expr>(child); operand && isDouble(*operand) && !isPromotion(*operand))
+    if (const auto *operand = dyn_cast_or_null<Expr>(child);
+        operand && isDouble(*operand) && !isPromotion(*operand))
       return operand;
   return nullptr;
 }
@@ -56,10 +57,14 @@ private:
   }
 
   std::string textOf(const Expr &expression) const {
-    return Lexer::getSourceText(CharSourceRange::getTokenRange(expression.getSourceRange()), sources, context.getLangOpts()).str();
+    return Lexer::getSourceText(CharSourceRange::getTokenRange(expression.getSourceRange()), sources,
+                                context.getLangOpts())
+        .str();
   }
 
-  std::string nameOf(QualType type) const { return "'" + type.getAsString(context.getPrintingPolicy()) + "'"; }
+  std::string nameOf(QualType type) const {
+    return "'" + type.getAsString(context.getPrintingPolicy()) + "'";
+  }
 
   void explain(const Expr &whole, DoubleOrigin &origin) const {
     const Expr &expression = *whole.IgnoreParens();
@@ -67,18 +72,21 @@ private:
     const Expr *leader = leadingOperand(expression);
     if (isa<FloatingLiteral>(expression))
       return explainLiteral(expression, origin);
-    if (const auto *call = dyn_cast<CallExpr>(&expression); call && call->getDirectCallee() && (!leader || isa<CXXOperatorCallExpr>(call)))
+    if (const auto *call = dyn_cast<CallExpr>(&expression);
+        call && call->getDirectCallee() && (!leader || isa<CXXOperatorCallExpr>(call)))
       return explainCall(*call, origin);
     if (leader)
       return explain(*leader, origin);
     if (const auto *cast = dyn_cast<CastExpr>(&expression)) {
-      origin.explanation = nameOf(cast->getSubExpr()->getType()) +
-                           (isa<ImplicitCastExpr>(cast) ? " is promoted to double here" : " is cast to double here");
+      origin.explanation =
+          nameOf(cast->getSubExpr()->getType()) +
+          (isa<ImplicitCastExpr>(cast) ? " is promoted to double here" : " is cast to double here");
       origin.advice = "use float, or kiln::real for the widest type that each target has";
       return;
     }
     const std::string text = textOf(expression);
-    origin.explanation = (text.empty() || text.size() > 40 ? "this value" : "'" + text + "'") + " is a double";
+    origin.explanation =
+        (text.empty() || text.size() > 40 ? "this value" : "'" + text + "'") + " is a double";
     origin.advice = "use float, or kiln::real for the widest type that each target has";
   }
 
@@ -99,7 +107,8 @@ private:
     for (const ParmVarDecl *parameter : callee.parameters())
       overload += (overload.back() == '(' ? "" : ", ") +
                   parameter->getType().getCanonicalType().getAsString(context.getPrintingPolicy());
-    origin.explanation = "the overload '" + overload + ")' " + (isDouble(call) ? "returns" : "takes a") + " double";
+    origin.explanation =
+        "the overload '" + overload + ")' " + (isDouble(call) ? "returns" : "takes a") + " double";
     if (!sources.isInSystemHeader(callee.getLocation()) || isa<CXXMethodDecl>(callee))
       return;
 
@@ -116,7 +125,8 @@ private:
     if (call.getNumArgs() > 0 && isa<IntegerLiteral>(call.getArg(call.getNumArgs() - 1)->IgnoreImpCasts())) {
       const std::string text = textOf(call);
       const std::string last = textOf(*call.getArg(call.getNumArgs() - 1));
-      if (StringRef(text).ends_with(last + ")") && llvm::all_of(last, llvm::isDigit) && !StringRef(text).contains('\n'))
+      if (StringRef(text).ends_with(last + ")") && llvm::all_of(last, llvm::isDigit) &&
+          !StringRef(text).contains('\n'))
         origin.fixIt = {static_cast<unsigned>(text.size()), text.substr(0, text.size() - 1) + ".0f)"};
     }
   }

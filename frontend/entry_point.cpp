@@ -28,7 +28,8 @@ std::vector<EntryParam> allParams(const FoundKernel &kernel) {
       if (part.kind == ParamKind::Pointer)
         params.push_back({{ParamKind::ByteOffset, arg}, 8, {}});
     }
-    for (unsigned offset = 0; parameter.parts.empty() && offset < parameter.size; offset += params.back().size)
+    for (unsigned offset = 0; parameter.parts.empty() && offset < parameter.size;
+         offset += params.back().size)
       params.push_back({{ParamKind::Value, arg, offset},
                         llvm::bit_floor(std::min<unsigned>(parameter.size - offset, 8)),
                         offset});
@@ -37,13 +38,14 @@ std::vector<EntryParam> allParams(const FoundKernel &kernel) {
        {ParamKind::Items, ParamKind::Start, ParamKind::Step, ParamKind::GroupOffset, ParamKind::GroupCount})
     for (unsigned dimension = 0; dimension < 3; ++dimension)
       params.push_back({{kind, 0, dimension}, 8, {}});
-  for (const ParamKind kind : {ParamKind::LocalMemory, ParamKind::LocalBytes, ParamKind::Status, ParamKind::Overflow})
+  for (const ParamKind kind :
+       {ParamKind::LocalMemory, ParamKind::LocalBytes, ParamKind::Status, ParamKind::Overflow})
     params.push_back({{kind}, 8, {}});
   return params;
 }
 
-void passArgument(llvm::IRBuilder<> &builder, const clang::CodeGen::ABIArgInfo &convention, llvm::Value *object,
-                  llvm::SmallVectorImpl<llvm::Value *> &arguments) {
+void passArgument(llvm::IRBuilder<> &builder, const clang::CodeGen::ABIArgInfo &convention,
+                  llvm::Value *object, llvm::SmallVectorImpl<llvm::Value *> &arguments) {
   if (convention.isIgnore())
     return;
   if (convention.isIndirect())
@@ -55,7 +57,8 @@ void passArgument(llvm::IRBuilder<> &builder, const clang::CodeGen::ABIArgInfo &
   if (!type->isStructTy() || !convention.isDirect() || !convention.getCanBeFlattened())
     return arguments.push_back(builder.CreateLoad(type, start));
   for (unsigned i = 0; i < type->getStructNumElements(); ++i)
-    arguments.push_back(builder.CreateLoad(type->getStructElementType(i), builder.CreateStructGEP(type, start, i)));
+    arguments.push_back(
+        builder.CreateLoad(type->getStructElementType(i), builder.CreateStructGEP(type, start, i)));
 }
 
 /// Without a scope of its own, the entry point could not keep the lines of what is inlined into it.
@@ -72,7 +75,8 @@ void addDebugScope(llvm::IRBuilder<> &builder, llvm::Function &entry, const llvm
 
 } // namespace
 
-llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel &kernel, const llvm::Twine &name) {
+llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel &kernel,
+                              const llvm::Twine &name) {
   llvm::Module &module = *generator.GetModule();
   llvm::Function *callee = module.getFunction(generator.GetMangledName(clang::GlobalDecl(kernel.function)));
   llvm::IRBuilder<> builder(module.getContext());
@@ -80,8 +84,9 @@ llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel
   const std::vector<EntryParam> params = allParams(kernel);
   llvm::SmallVector<llvm::Type *> types;
   for (const EntryParam &param : params)
-    types.push_back(llvm::is_contained({ParamKind::Pointer, ParamKind::LocalMemory, ParamKind::Status, ParamKind::Overflow},
-                                       param.label.kind)
+    types.push_back(llvm::is_contained(
+                        {ParamKind::Pointer, ParamKind::LocalMemory, ParamKind::Status, ParamKind::Overflow},
+                        param.label.kind)
                         ? static_cast<llvm::Type *>(builder.getPtrTy())
                         : builder.getIntNTy(param.size * 8));
   llvm::Function &entry = *llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), types, false),
@@ -95,19 +100,21 @@ llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel
   constexpr std::uint64_t registerPair = 16;
   llvm::SmallVector<llvm::Value *> objects;
   for (const Parameter &parameter : kernel.parameters) {
-    llvm::AllocaInst *object =
-        builder.CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), llvm::alignTo(parameter.size, registerPair)));
+    llvm::AllocaInst *object = builder.CreateAlloca(
+        llvm::ArrayType::get(builder.getInt8Ty(), llvm::alignTo(parameter.size, registerPair)));
     object->setAlignment(llvm::Align(std::max(parameter.align, registerPair)));
     objects.push_back(object);
   }
   for (const auto &[param, value] : llvm::zip(params, entry.args())) {
     setLabel(value, param.label);
     if (param.offset)
-      builder.CreateStore(&value, builder.CreateConstGEP1_64(builder.getInt8Ty(), objects[param.label.arg], *param.offset));
+      builder.CreateStore(
+          &value, builder.CreateConstGEP1_64(builder.getInt8Ty(), objects[param.label.arg], *param.offset));
   }
 
   const clang::CodeGen::CGFunctionInfo &convention = clang::CodeGen::arrangeFreeFunctionType(
-      generator.CGM(), kernel.function->getType()->getCanonicalTypeUnqualified().getAs<clang::FunctionProtoType>());
+      generator.CGM(),
+      kernel.function->getType()->getCanonicalTypeUnqualified().getAs<clang::FunctionProtoType>());
   llvm::SmallVector<llvm::Value *> arguments;
   for (const auto &[argument, object] : llvm::zip(convention.arguments(), objects))
     passArgument(builder, argument.info, object, arguments);

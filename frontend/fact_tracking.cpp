@@ -62,8 +62,9 @@ public:
   bool VisitUsingType(UsingType *type) { return add(type->getFoundDecl()->getTargetDecl()); }
   bool VisitTagType(TagType *type) { return add(type->getDecl()); }
   bool VisitTemplateSpecializationType(TemplateSpecializationType *type) {
-    return add(type->isTypeAlias() ? static_cast<const NamedDecl *>(type->getTemplateName().getAsTemplateDecl())
-                                   : type->getAsTagDecl());
+    return add(type->isTypeAlias()
+                   ? static_cast<const NamedDecl *>(type->getTemplateName().getAsTemplateDecl())
+                   : type->getAsTagDecl());
   }
 
 private:

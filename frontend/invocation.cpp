@@ -15,8 +15,8 @@ namespace {
 /// Whether the machine has a libstdc++ that is new enough for C++20's <span> and <ranges>.
 bool hostHasStandardLibrary() {
   std::error_code failure;
-  for (llvm::sys::fs::directory_iterator version("/usr/include/c++", failure), end; !failure && version != end;
-       version.increment(failure))
+  for (llvm::sys::fs::directory_iterator version("/usr/include/c++", failure), end;
+       !failure && version != end; version.increment(failure))
     if (llvm::sys::fs::exists(version->path() + "/ranges"))
       return true;
   return false;
@@ -80,8 +80,8 @@ std::vector<std::string> commonFlags(const FrontendOptions &frontend, const Opti
   return flags;
 }
 
-bool runClang(const std::vector<std::string> &flags, std::unique_ptr<clang::FrontendAction> action, bool colour,
-              std::string &messages) {
+bool runClang(const std::vector<std::string> &flags, std::unique_ptr<clang::FrontendAction> action,
+              bool colour, std::string &messages) {
   llvm::raw_string_ostream out(messages);
   out.enable_colors(colour);
   const auto style = llvm::makeIntrusiveRefCnt<clang::DiagnosticOptions>();
@@ -90,7 +90,8 @@ bool runClang(const std::vector<std::string> &flags, std::unique_ptr<clang::Fron
 
   const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(clang::FileSystemOptions());
   QuietAction tool(std::move(action));
-  clang::tooling::ToolInvocation invocation(flags, &tool, files.get(), std::make_shared<clang::PCHContainerOperations>());
+  clang::tooling::ToolInvocation invocation(flags, &tool, files.get(),
+                                            std::make_shared<clang::PCHContainerOperations>());
   invocation.setDiagnosticConsumer(&printer);
   return invocation.run();
 }

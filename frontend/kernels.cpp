@@ -26,7 +26,8 @@ void addInstantiations(const FunctionTemplateDecl &pattern, FunctionSet &kernels
       kernels.insert(instance->getDefinition());
   if (kernels.size() == before && pattern.specializations().empty() &&
       pattern.getASTContext().getSourceManager().isInMainFile(pattern.getLocation()))
-    warn(pattern, "kernel template '" + pattern.getName() + "' has no explicit instantiation, so nothing is built for it");
+    warn(pattern, "kernel template '" + pattern.getName() +
+                      "' has no explicit instantiation, so nothing is built for it");
 }
 
 void addFunction(const FunctionDecl &function, FunctionSet &kernels) {
@@ -36,8 +37,8 @@ void addFunction(const FunctionDecl &function, FunctionSet &kernels) {
   if (findAnnotation(function, kernelAnnotation) ||
       (pattern && findAnnotation(*pattern->getTemplatedDecl(), kernelAnnotation)))
     kernels.insert(&function);
-  else if (findAnnotation(function, groupSizeAnnotation) || findAnnotation(function, subgroupSizeAnnotation) ||
-           findAnnotation(function, fp64Annotation))
+  else if (findAnnotation(function, groupSizeAnnotation) ||
+           findAnnotation(function, subgroupSizeAnnotation) || findAnnotation(function, fp64Annotation))
     report(function.getASTContext().getDiagnostics(), function.getLocation(),
            "this function has an attribute for kernels, but no [[kiln::kernel]]");
 }
@@ -80,12 +81,15 @@ public:
   }
 
 private:
-  void refuse(SourceLocation location, const Twine &text) const { report(context.getDiagnostics(), location, text); }
+  void refuse(SourceLocation location, const Twine &text) const {
+    report(context.getDiagnostics(), location, text);
+  }
 
   void readName() {
     detail::Kernel &signature = kernel.source.signature;
     for (const DeclContext *scope = function.getDeclContext(); scope; scope = scope->getParent())
-      if (const auto *space = dyn_cast<NamespaceDecl>(scope); space && !space->isAnonymousNamespace() && !space->isInline())
+      if (const auto *space = dyn_cast<NamespaceDecl>(scope);
+          space && !space->isAnonymousNamespace() && !space->isInline())
         signature.scope.insert(signature.scope.begin(), space->getName().str());
     signature.function = function.getName();
     for (const std::string &space : signature.scope)
@@ -105,8 +109,9 @@ private:
         readTemplateArgument(element, shown);
       return;
     }
-    const SourceLocation use =
-        function.getPointOfInstantiation().isValid() ? function.getPointOfInstantiation() : function.getLocation();
+    const SourceLocation use = function.getPointOfInstantiation().isValid()
+                                   ? function.getPointOfInstantiation()
+                                   : function.getLocation();
     const bool isType = argument.getKind() == TemplateArgument::Type;
     if (!isType && argument.getKind() != TemplateArgument::Integral)
       return refuse(use, "a kernel's template arguments are types, integers and enumerators");
@@ -151,17 +156,21 @@ private:
     source.parameterList = "(" + llvm::join(types, ", ") + ")";
   }
 
-  Specialization readSpecialization(const AnnotateAttr &attribute, const ParmVarDecl &decl, unsigned index) const {
+  Specialization readSpecialization(const AnnotateAttr &attribute, const ParmVarDecl &decl,
+                                    unsigned index) const {
     Specialization result{index, {}};
     const QualType type = decl.getType();
-    if (!(type->isIntegralOrEnumerationType() || type->isRealFloatingType()) || context.getTypeSize(type) > 64) {
-      refuse(attribute.getLocation(), "[[kiln::specialize]] applies only to a number or an enum of up to 64 bits");
+    if (!(type->isIntegralOrEnumerationType() || type->isRealFloatingType()) ||
+        context.getTypeSize(type) > 64) {
+      refuse(attribute.getLocation(),
+             "[[kiln::specialize]] applies only to a number or an enum of up to 64 bits");
       return result;
     }
     for (const Expr *argument : attribute.args()) {
       const std::optional<std::uint64_t> bits = bitsAs(type, *argument);
       if (!bits)
-        refuse(argument->getExprLoc(), "this is not a value of the parameter's type '" + type.getAsString(policy) + "'");
+        refuse(argument->getExprLoc(),
+               "this is not a value of the parameter's type '" + type.getAsString(policy) + "'");
       else if (!llvm::is_contained(result.values, *bits))
         result.values.push_back(*bits);
     }
@@ -173,7 +182,10 @@ private:
     if (!expression.EvaluateAsRValue(result, context) || !(result.Val.isInt() || result.Val.isFloat()))
       return std::nullopt;
     if (type->isRealFloatingType()) {
-      llvm::APFloat real = result.Val.isFloat() ? result.Val.getFloat() : llvm::APFloat(result.Val.getInt().roundToDouble(result.Val.getInt().isSigned()));
+      llvm::APFloat real =
+          result.Val.isFloat()
+              ? result.Val.getFloat()
+              : llvm::APFloat(result.Val.getInt().roundToDouble(result.Val.getInt().isSigned()));
       bool inexact = false;
       real.convert(context.getFloatTypeSemantics(type), llvm::APFloat::rmNearestTiesToEven, &inexact);
       return real.bitcastToAPInt().getZExtValue();
@@ -182,12 +194,14 @@ private:
       return std::nullopt;
     const llvm::APSInt fitted(result.Val.getInt().extOrTrunc(context.getIntWidth(type)),
                               type->isUnsignedIntegerOrEnumerationType());
-    return llvm::APSInt::isSameValue(fitted, result.Val.getInt()) ? std::optional(fitted.getZExtValue()) : std::nullopt;
+    return llvm::APSInt::isSameValue(fitted, result.Val.getInt()) ? std::optional(fitted.getZExtValue())
+                                                                  : std::nullopt;
   }
 
   std::uint32_t readSize(const Expr &argument, std::int64_t least) const {
     Expr::EvalResult result;
-    if (argument.EvaluateAsInt(result, context) && result.Val.getInt() >= least && result.Val.getInt() <= largestGroup)
+    if (argument.EvaluateAsInt(result, context) && result.Val.getInt() >= least &&
+        result.Val.getInt() <= largestGroup)
       return result.Val.getInt().getZExtValue();
     refuse(argument.getExprLoc(), "a size is an integer from " + Twine(least) + " to " + Twine(largestGroup));
     return 1;
@@ -199,7 +213,8 @@ private:
       return own;
     const FunctionTemplateDecl *pattern = function.getPrimaryTemplate();
     const AnnotateAttr *inherited = pattern ? findAnnotation(*pattern->getTemplatedDecl(), name) : nullptr;
-    if (!inherited || llvm::none_of(inherited->args(), [](const Expr *each) { return each->isValueDependent(); }))
+    if (!inherited ||
+        llvm::none_of(inherited->args(), [](const Expr *each) { return each->isValueDependent(); }))
       return inherited;
     refuse(function.getLocation(), "repeat the template's attributes on this specialization");
     return nullptr;
@@ -260,7 +275,8 @@ void settleLocalVariables(FunctionDecl &function) {
     auto *variable = dyn_cast<VarDecl>(decl);
     if (!variable || !findAnnotation(*variable, localAnnotation) || variable->isInvalidDecl())
       continue;
-    const auto *construction = variable->hasInit() ? dyn_cast<CXXConstructExpr>(variable->getInit()->IgnoreImplicit()) : nullptr;
+    const auto *construction =
+        variable->hasInit() ? dyn_cast<CXXConstructExpr>(variable->getInit()->IgnoreImplicit()) : nullptr;
     const bool isImplicit = construction && construction->getParenOrBraceRange().isInvalid() &&
                             construction->getConstructor()->isDefaultConstructor();
     if (variable->hasInit() && !isImplicit)
@@ -268,7 +284,8 @@ void settleLocalVariables(FunctionDecl &function) {
              "local memory starts uninitialized; remove the initializer, and let the items write to it");
     if (variable->getType()->isVariablyModifiedType())
       report(engine, variable->getLocation(),
-             "a [[kiln::local]] array has a constant length; use kiln::dynamic_local for one that the launch gives");
+             "a [[kiln::local]] array has a constant length; use kiln::dynamic_local for one that the launch "
+             "gives");
     if (variable->needsDestruction(function.getASTContext()) != QualType::DK_none)
       report(engine, variable->getLocation(), "a [[kiln::local]] variable cannot have a destructor");
     variable->setInit(nullptr);

@@ -69,17 +69,19 @@ void listFields(const ASTContext &context, const Field &whole, std::vector<Field
     return fields.push_back(whole);
   const ASTRecordLayout &layout = context.getASTRecordLayout(record);
   for (const CXXBaseSpecifier &base : record->bases())
-    listFields(context,
-               {whole.path, base.getType(),
-                whole.bitOffset + context.toBits(layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl())),
-                whole.decl},
-               fields);
+    listFields(
+        context,
+        {whole.path, base.getType(),
+         whole.bitOffset + context.toBits(layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl())),
+         whole.decl},
+        fields);
   for (const FieldDecl *field : record->fields())
     if (!field->isUnnamedBitField())
-      listFields(context,
-                 {whole.path + (whole.path.empty() || !field->getIdentifier() ? "" : ".") + field->getName().str(),
-                  field->getType(), whole.bitOffset + layout.getFieldOffset(field->getFieldIndex()), field},
-                 fields);
+      listFields(
+          context,
+          {whole.path + (whole.path.empty() || !field->getIdentifier() ? "" : ".") + field->getName().str(),
+           field->getType(), whole.bitOffset + layout.getFieldOffset(field->getFieldIndex()), field},
+          fields);
 }
 
 std::vector<Field> fieldsOf(const ASTContext &context, QualType type) {
@@ -118,7 +120,8 @@ void findNamedTypes(QualType type, SmallVectorImpl<const TagDecl *> &found) {
   };
   if (const auto *specialization = asSpecialization(type))
     for (const TemplateArgument &argument : specialization->getTemplateArgs().asArray())
-      llvm::for_each(argument.getKind() == TemplateArgument::Pack ? argument.pack_elements() : ArrayRef(argument),
+      llvm::for_each(argument.getKind() == TemplateArgument::Pack ? argument.pack_elements()
+                                                                  : ArrayRef(argument),
                      visit);
 }
 
@@ -168,7 +171,8 @@ private:
         return refuse("is a std::span of fixed extent", "take a std::span<T>, and call first<N>() on it");
       argument.kind = ArgKind::Span;
       for (const Field &field : fieldsOf(context, type))
-        result.parts.push_back({field.type->isPointerType() ? ParamKind::Pointer : ParamKind::Length, 0, field.bitOffset / 8});
+        result.parts.push_back(
+            {field.type->isPointerType() ? ParamKind::Pointer : ParamKind::Length, 0, field.bitOffset / 8});
       return firstArgument(type);
     }
     if (const auto *view = asSpecialization(type); view && isKilnName(*view, "view")) {
@@ -182,7 +186,9 @@ private:
       }
       return firstArgument(type);
     }
-    argument.kind = type->isEnumeralType() ? ArgKind::Enum : type->isRecordType() ? ArgKind::Struct : ArgKind::Scalar;
+    argument.kind = type->isEnumeralType() ? ArgKind::Enum
+                    : type->isRecordType() ? ArgKind::Struct
+                                           : ArgKind::Scalar;
     return type;
   }
 
@@ -193,14 +199,16 @@ private:
       argument.size = argument.align = 1;
       return true;
     }
-    const std::string written = "'" + type.getUnqualifiedType().getAsString(context.getPrintingPolicy()) + "'";
+    const std::string written =
+        "'" + type.getUnqualifiedType().getAsString(context.getPrintingPolicy()) + "'";
     if (type->isIncompleteType())
       return refuse("points to the incomplete type " + written, "include its definition"), false;
     argument.type = scalarName(context, type);
     if (argument.type.empty() && !type->isRecordType())
-      return refuse("has the unsupported type " + written,
-                    "a kernel takes numbers, enums, trivially copyable structs, and pointers to, spans of and "
-                    "views of those"),
+      return refuse(
+                 "has the unsupported type " + written,
+                 "a kernel takes numbers, enums, trivially copyable structs, and pointers to, spans of and "
+                 "views of those"),
              false;
     argument.size = context.getTypeSizeInChars(type).getQuantity();
     argument.align = context.getTypeAlignInChars(type).getQuantity();
@@ -229,7 +237,8 @@ private:
                            field.type->isMemberFunctionPointerType() || field.type->isRecordType();
     if (isAddress && !result.argument.isArray())
       return refuse("holds a pointer in its field '" + field.path + "'",
-                    "a host address means nothing on a device; pass the array as a parameter of its own", field.decl),
+                    "a host address means nothing on a device; pass the array as a parameter of its own",
+                    field.decl),
              false;
     std::string type = scalarName(context, field.type);
     if (type.empty())
@@ -254,12 +263,14 @@ std::optional<std::string> spellForHost(const ASTContext &context, QualType type
   const SourceManager &sources = context.getSourceManager();
   for (const TagDecl *tag : named) {
     const auto *specialization = dyn_cast<ClassTemplateSpecializationDecl>(tag);
-    const CXXRecordDecl *pattern = specialization ? specialization->getTemplateInstantiationPattern() : nullptr;
+    const CXXRecordDecl *pattern =
+        specialization ? specialization->getTemplateInstantiationPattern() : nullptr;
     const TagDecl &declared = pattern ? *pattern : *tag;
     const bool hasName = tag->hasNameForLinkage() && !tag->isInAnonymousNamespace();
     if (!hasName || sources.isInMainFile(declared.getLocation())) {
       report(context.getDiagnostics(), use,
-             "host code cannot name the type '" + context.getTagDeclType(tag).getAsString(context.getPrintingPolicy()) +
+             "host code cannot name the type '" +
+                 context.getTagDeclType(tag).getAsString(context.getPrintingPolicy()) +
                  "' of this kernel's signature");
       report(context.getDiagnostics(), declared.getLocation(),
              hasName ? "move it to a header, which the generated header will include"

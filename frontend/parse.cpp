@@ -40,12 +40,14 @@ public:
 
 private:
   void visitFunctions(clang::Decl &decl) {
-    if (auto *friendship = llvm::dyn_cast<clang::FriendDecl>(&decl); friendship && friendship->getFriendDecl())
+    if (auto *friendship = llvm::dyn_cast<clang::FriendDecl>(&decl);
+        friendship && friendship->getFriendDecl())
       return visitFunctions(*friendship->getFriendDecl());
     auto *scope = llvm::dyn_cast<clang::DeclContext>(&decl);
     if (!scope || scope->isDependentContext() || decl.isInvalidDecl())
       return;
-    if (auto *function = llvm::dyn_cast<clang::FunctionDecl>(&decl); function && function->doesThisDeclarationHaveABody()) {
+    if (auto *function = llvm::dyn_cast<clang::FunctionDecl>(&decl);
+        function && function->doesThisDeclarationHaveABody()) {
       settleLocalVariables(*function);
       findDoubleOrigins(*function, result.doubleOrigins);
     }
@@ -72,7 +74,8 @@ private:
     return true;
   }
 
-  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler, llvm::StringRef file) override {
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
+                                                        llvm::StringRef file) override {
     watchTargetMacros(compiler.getPreprocessor(), macroFacts);
     generator = clang::CreateLLVMCodeGen(compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(),
                                          compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(),
@@ -90,7 +93,8 @@ private:
     if (compiler.getDiagnostics().hasErrorOccurred() || !generator || !generator->GetModule())
       return;
     llvm::Module &module = *generator->GetModule();
-    for (const clang::DirectoryLookup &folder : compiler.getPreprocessor().getHeaderSearchInfo().search_dir_range())
+    for (const clang::DirectoryLookup &folder :
+         compiler.getPreprocessor().getHeaderSearchInfo().search_dir_range())
       if (folder.isSystemHeaderDirectory())
         addLibraryFolder(module, folder.getName());
     for (FoundKernel &kernel : kernels) {
@@ -113,8 +117,8 @@ private:
 
 } // namespace
 
-ParsedSource parseSource(const std::string &path, const detail::Descriptor &target, const FrontendOptions &frontend,
-                         const Options &options) {
+ParsedSource parseSource(const std::string &path, const detail::Descriptor &target,
+                         const FrontendOptions &frontend, const Options &options) {
   registerAttributes();
   std::vector<std::string> flags = commonFlags(frontend, options);
   if (const std::optional<std::string> header = precompileStandardHeaders(path, flags, frontend.cacheFolder))

@@ -31,7 +31,8 @@ std::string leadingIncludes(llvm::MemoryBufferRef source) {
   lexer.LexFromRawLexer(token);
   while (token.is(clang::tok::hash)) {
     std::string directive;
-    for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof) && !token.isAtStartOfLine(); lexer.LexFromRawLexer(token))
+    for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof) && !token.isAtStartOfLine();
+         lexer.LexFromRawLexer(token))
       directive.append(lexer.getBufferLocation() - token.getLength(), token.getLength());
     llvm::StringRef header = directive;
     if (!header.consume_front("include<") || !header.consume_back(">"))
@@ -104,7 +105,8 @@ bool buildEntry(const std::string &entry, std::vector<std::string> flags, llvm::
   std::string messages;
   if (llvm::sys::fs::create_directories(llvm::sys::path::parent_path(entry)) ||
       !writeCacheFile(entry + ".hpp", includes) ||
-      !runClang(flags, std::make_unique<PrecompileAction>(entry + ".pch", inputs), false, messages) || !messages.empty())
+      !runClang(flags, std::make_unique<PrecompileAction>(entry + ".pch", inputs), false, messages) ||
+      !messages.empty())
     return false;
   std::string stamp;
   for (const std::string &input : inputs->getDependencies())
@@ -115,7 +117,8 @@ bool buildEntry(const std::string &entry, std::vector<std::string> flags, llvm::
 /// Whether one of the user's folders holds a file that could stand in for a standard header.
 bool mayShadowStandardHeaders(llvm::StringRef folder) {
   std::error_code failure;
-  for (llvm::sys::fs::directory_iterator file(folder, failure), end; !failure && file != end; file.increment(failure)) {
+  for (llvm::sys::fs::directory_iterator file(folder, failure), end; !failure && file != end;
+       file.increment(failure)) {
     const llvm::StringRef name = llvm::sys::path::filename(file->path());
     if (name == "bits" || (name.ends_with(".h") && llvm::sys::fs::exists("/usr/include/" + name)))
       return true;
@@ -125,7 +128,8 @@ bool mayShadowStandardHeaders(llvm::StringRef folder) {
 
 } // namespace
 
-std::optional<std::string> precompileStandardHeaders(const std::string &source, const std::vector<std::string> &flags,
+std::optional<std::string> precompileStandardHeaders(const std::string &source,
+                                                     const std::vector<std::string> &flags,
                                                      const std::string &cacheFolder) {
   const auto text = llvm::MemoryBuffer::getFile(source);
   const std::string includes = text ? leadingIncludes(**text) : "";
@@ -142,7 +146,8 @@ std::optional<std::string> precompileStandardHeaders(const std::string &source, 
     const auto holdsHeader = [&](llvm::StringRef line) {
       return llvm::sys::fs::is_regular_file(flag.drop_front(2) + "/" + line.split('<').second.rtrim('>'));
     };
-    if (mayShadowStandardHeaders(flag.drop_front(2)) || llvm::any_of(llvm::split(includes, '\n'), holdsHeader))
+    if (mayShadowStandardHeaders(flag.drop_front(2)) ||
+        llvm::any_of(llvm::split(includes, '\n'), holdsHeader))
       return std::nullopt;
   }
   const std::string key = clang::getClangFullVersion() + "\n" + llvm::join(shared, "\n") + "\n" + includes +

@@ -55,7 +55,9 @@ std::vector<Fact> makeFacts() {
          needs.localMemory = std::max(needs.localMemory, device.localMemory.value_or(0));
        }},
       {"spirv", [](Device device) { return number(device.spirv.value_or(0)); },
-       [](Device device, Requirements &needs) { needs.spirv = std::max(needs.spirv, device.spirv.value_or(0)); }},
+       [](Device device, Requirements &needs) {
+         needs.spirv = std::max(needs.spirv, device.spirv.value_or(0));
+       }},
       {"extensions", [](Device device) { return '"' + llvm::join(device.extensions, "+") + '"'; },
        [](Device device, Requirements &needs) {
          for (const std::string &extension : device.extensions)
@@ -83,7 +85,8 @@ const std::vector<Fact> &allFacts() {
 template <class Name>
 void addEnumMacros(std::vector<std::string> &macros, llvm::StringRef prefix, Name last) {
   for (unsigned value = 0; value <= static_cast<unsigned>(last); ++value)
-    macros.push_back(prefix.str() + llvm::StringRef(name(static_cast<Name>(value))).upper() + "=" + number(value));
+    macros.push_back(prefix.str() + llvm::StringRef(name(static_cast<Name>(value))).upper() + "=" +
+                     number(value));
 }
 
 } // namespace

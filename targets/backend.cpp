@@ -20,7 +20,8 @@ llvm::Expected<const Backend &> backendFor(detail::Backend kind) {
       return backend;
     choices += (choices.empty() ? "" : ", ") + std::string(name(key));
   }
-  return inputError("this compiler has no " + llvm::Twine(name(kind)) + " back end. The choices are " + choices);
+  return inputError("this compiler has no " + llvm::Twine(name(kind)) + " back end. The choices are " +
+                    choices);
 }
 
 } // namespace kiln

@@ -17,12 +17,16 @@ public:
 
   /// The target with what the back end implies filled in: limits that all of its devices have, and choices
   /// that depend on the tools that are found. An error if the target cannot be built for.
-  virtual llvm::Expected<detail::Descriptor> complete(const detail::Descriptor &target) const { return target; }
+  virtual llvm::Expected<detail::Descriptor> complete(const detail::Descriptor &target) const {
+    return target;
+  }
 
   /// The facts that lower() and emit() depend on; each is given no others. Targets that agree on them share
   /// that step.
   virtual detail::Descriptor loweringView(const detail::Descriptor &target) const = 0;
-  virtual detail::Descriptor emittingView(const detail::Descriptor &target) const { return loweringView(target); }
+  virtual detail::Descriptor emittingView(const detail::Descriptor &target) const {
+    return loweringView(target);
+  }
 
   /// Optimizes the kernel and brings it into the back end's own form. Completes the variant.
   virtual llvm::Error lower(Unit &unit) const = 0;

@@ -14,15 +14,17 @@
 namespace kiln {
 using namespace llvm;
 
-Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef triple, StringRef processor, StringRef features,
-                                                       const Options &options) {
+Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef triple, StringRef processor,
+                                                       StringRef features, const Options &options) {
   std::string problem;
   const Target *target = TargetRegistry::lookupTarget(triple, problem);
   if (!target)
     return internalError(problem);
   TargetOptions settings;
   // "Standard" fuses only what the frontend has marked, which is within one expression.
-  settings.AllowFPOpFusion = !options.contract ? FPOpFusion::Strict : options.fastMath ? FPOpFusion::Fast : FPOpFusion::Standard;
+  settings.AllowFPOpFusion = !options.contract  ? FPOpFusion::Strict
+                             : options.fastMath ? FPOpFusion::Fast
+                                                : FPOpFusion::Standard;
   const CodeGenOptLevel level = options.optLevel == 0 ? CodeGenOptLevel::Less : CodeGenOptLevel::Aggressive;
   return std::unique_ptr<TargetMachine>(
       target->createTargetMachine(triple, processor, features, settings, Reloc::PIC_, std::nullopt, level));
@@ -32,7 +34,8 @@ void retarget(Unit &unit, TargetMachine &machine) {
   unit.module.setTargetTriple(machine.getTargetTriple().str());
   // Of the host's alignments, only that of 128-bit integers differs on some devices.
   const DataLayout own = machine.createDataLayout();
-  const bool agrees = own.getABIIntegerTypeAlignment(128) == unit.module.getDataLayout().getABIIntegerTypeAlignment(128);
+  const bool agrees =
+      own.getABIIntegerTypeAlignment(128) == unit.module.getDataLayout().getABIIntegerTypeAlignment(128);
   unit.module.setDataLayout(own.getStringRepresentation() + (agrees ? "" : "-i128:128"));
   unit.machine = &machine;
   for (Function *entry : entries(unit.module))
@@ -47,7 +50,8 @@ Error linkDeviceMath(Unit &unit, const std::string &path, function_ref<std::stri
       function.setName(rename(name, function.getReturnType()->isFloatTy()));
       renamed.insert(&function);
     }
-  return linkLibrary(unit.module, path, [&](const Function &function) { return renamed.contains(&function); });
+  return linkLibrary(unit.module, path,
+                     [&](const Function &function) { return renamed.contains(&function); });
 }
 
 Expected<std::string> generateCode(Unit &unit, TargetMachine &machine, CodeGenFileType type) {

@@ -8,17 +8,21 @@
 namespace kiln {
 
 /// The LLVM target must have been initialized.
-llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(llvm::StringRef triple, llvm::StringRef processor,
-                                                                   llvm::StringRef features, const Options &options);
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(llvm::StringRef triple,
+                                                                   llvm::StringRef processor,
+                                                                   llvm::StringRef features,
+                                                                   const Options &options);
 
 /// Gives the module the machine's triple and address spaces. Types keep the host's layout.
 void retarget(Unit &unit, llvm::TargetMachine &machine);
 
 /// Points the math calls that devices' libraries have at the functions that `rename(name, isFloat)` names,
 /// and links those from a bitcode file.
-llvm::Error linkDeviceMath(Unit &unit, const std::string &path, llvm::function_ref<std::string(llvm::StringRef, bool)> rename);
+llvm::Error linkDeviceMath(Unit &unit, const std::string &path,
+                           llvm::function_ref<std::string(llvm::StringRef, bool)> rename);
 
-llvm::Expected<std::string> generateCode(Unit &unit, llvm::TargetMachine &machine, llvm::CodeGenFileType type);
+llvm::Expected<std::string> generateCode(Unit &unit, llvm::TargetMachine &machine,
+                                         llvm::CodeGenFileType type);
 
 /// Links one object file into a shared object, with lld.
 llvm::Expected<std::string> linkSharedObject(llvm::StringRef object);

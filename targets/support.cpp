@@ -16,10 +16,12 @@ struct FeatureRule {
 constexpr FeatureRule featureRules[] = {
     {Feature::Fp16, "computes with _Float16", "use float, or test kiln::target::fp16"},
     {Feature::Atomics64, "uses a 64-bit atomic", "use a 32-bit one, or test kiln::target::atomics64"},
-    {Feature::Subgroups, "uses a subgroup operation", "use a group operation, or test kiln::target::subgroups"},
+    {Feature::Subgroups, "uses a subgroup operation",
+     "use a group operation, or test kiln::target::subgroups"},
 };
 
-Diagnostic misfit(const SourceKernel &kernel, const Location &location, const Twine &problem, const Twine &advice) {
+Diagnostic misfit(const SourceKernel &kernel, const Location &location, const Twine &problem,
+                  const Twine &advice) {
   Diagnostic diagnostic(location, ("kernel '" + kernel.signature.name + "' " + problem).str());
   diagnostic.notes.push_back({location, advice.str()});
   return diagnostic;
@@ -27,30 +29,37 @@ Diagnostic misfit(const SourceKernel &kernel, const Location &location, const Tw
 
 } // namespace
 
-std::optional<Diagnostic> findMisfit(const SourceKernel &kernel, const Usage &usage, const detail::Capabilities &device) {
+std::optional<Diagnostic> findMisfit(const SourceKernel &kernel, const Usage &usage,
+                                     const detail::Capabilities &device) {
   for (const FeatureRule &rule : featureRules)
     if (usage.features.contains(rule.feature) && !device.allows(rule.feature))
       return usage.features.at(rule.feature)
-          .diagnose(kernel.signature.name, Twine(rule.use) + ", and the target has " + name(rule.feature) + "=off", rule.advice);
+          .diagnose(kernel.signature.name,
+                    Twine(rule.use) + ", and the target has " + name(rule.feature) + "=off", rule.advice);
 
-  if (kernel.subgroupSize != 0 && !device.subgroupSizes.empty() && !is_contained(device.subgroupSizes, kernel.subgroupSize))
-    return misfit(kernel, kernel.location,
-                  "needs subgroups of " + Twine(kernel.subgroupSize) + ", and the target has subgroups of " +
-                      join(map_range(device.subgroupSizes, [](unsigned size) { return utostr(size); }), " or "),
-                  "kiln::target::subgroup_size is a size that the target has");
+  if (kernel.subgroupSize != 0 && !device.subgroupSizes.empty() &&
+      !is_contained(device.subgroupSizes, kernel.subgroupSize))
+    return misfit(
+        kernel, kernel.location,
+        "needs subgroups of " + Twine(kernel.subgroupSize) + ", and the target has subgroups of " +
+            join(map_range(device.subgroupSizes, [](unsigned size) { return utostr(size); }), " or "),
+        "kiln::target::subgroup_size is a size that the target has");
   const auto [x, y, z] = kernel.groupSize;
   if (device.maxGroupSize && x * y * z > *device.maxGroupSize)
     return misfit(kernel, kernel.location,
-                  "needs groups of " + Twine(x * y * z) + " items, and the target allows " + Twine(*device.maxGroupSize),
+                  "needs groups of " + Twine(x * y * z) + " items, and the target allows " +
+                      Twine(*device.maxGroupSize),
                   "the attribute's sizes may depend on kiln::target::max_group_size");
   if (const uint64_t limit = device.localMemory.value_or(UINT32_MAX); usage.localBytes > limit)
     return misfit(kernel, usage.largestLocal,
-                  "needs " + Twine(usage.localBytes) + " bytes of local memory, and the target has " + Twine(limit),
+                  "needs " + Twine(usage.localBytes) + " bytes of local memory, and the target has " +
+                      Twine(limit),
                   "an array's length may depend on kiln::target::local_memory");
   return std::nullopt;
 }
 
-Diagnostic explainDouble(const SourceKernel &kernel, const Site &site, ArrayRef<DoubleOrigin> origins, const Twine &problem) {
+Diagnostic explainDouble(const SourceKernel &kernel, const Site &site, ArrayRef<DoubleOrigin> origins,
+                         const Twine &problem) {
   const Location place = site.location();
   const DoubleOrigin *closest = nullptr;
   for (const DoubleOrigin &origin : origins)

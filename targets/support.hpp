@@ -6,7 +6,8 @@
 namespace kiln {
 
 /// Why the kernel does not fit the target, at the line that is to blame. fp64 is left to its policy.
-std::optional<Diagnostic> findMisfit(const SourceKernel &kernel, const Usage &usage, const detail::Capabilities &device);
+std::optional<Diagnostic> findMisfit(const SourceKernel &kernel, const Usage &usage,
+                                     const detail::Capabilities &device);
 
 /// Points at the expression that brought double into the computation at `site`.
 Diagnostic explainDouble(const SourceKernel &kernel, const Site &site, llvm::ArrayRef<DoubleOrigin> origins,

@@ -68,8 +68,9 @@ std::vector<detail::Access> analyzeAccess(Function &entry, unsigned count) {
       continue;
     const Effects effects = effectsThrough(parameter);
     if (effects.writes || (effects.escapes && throughUnknown.writes))
-      access[label.arg] = effects.reads || (effects.escapes && throughUnknown.reads) ? detail::Access::ReadWrite
-                                                                                     : detail::Access::Write;
+      access[label.arg] = effects.reads || (effects.escapes && throughUnknown.reads)
+                              ? detail::Access::ReadWrite
+                              : detail::Access::Write;
   }
   return access;
 }

@@ -31,7 +31,8 @@ Value *saturate(IRBuilder<> &builder, const SaturatingInst &call) {
   const auto [result, overflowed] = checked(builder, call);
   const unsigned width = widthOf(result);
   // A signed result that overflowed has the wrong sign.
-  Value *limit = call.isSigned() ? builder.CreateXor(builder.CreateAShr(result, width - 1), APInt::getSignMask(width))
+  Value *limit = call.isSigned()
+                     ? builder.CreateXor(builder.CreateAShr(result, width - 1), APInt::getSignMask(width))
                  : call.getBinaryOp() == Instruction::Add ? Constant::getAllOnesValue(result->getType())
                                                           : like(result, 0);
   return builder.CreateSelect(overflowed, limit, result);
@@ -46,8 +47,10 @@ Value *funnelShift(IRBuilder<> &builder, const IntrinsicInst &call) {
   // Two steps, so that a count of zero does not shift by the whole width.
   Value *rest = builder.CreateSub(like(high, width - 1), count);
   if (call.getIntrinsicID() == Intrinsic::fshl)
-    return builder.CreateOr(builder.CreateShl(high, count), builder.CreateLShr(builder.CreateLShr(low, 1), rest));
-  return builder.CreateOr(builder.CreateShl(builder.CreateShl(high, 1), rest), builder.CreateLShr(low, count));
+    return builder.CreateOr(builder.CreateShl(high, count),
+                            builder.CreateLShr(builder.CreateLShr(low, 1), rest));
+  return builder.CreateOr(builder.CreateShl(builder.CreateShl(high, 1), rest),
+                          builder.CreateLShr(low, count));
 }
 
 /// Reverses the order of the groups of `group` bits by swapping ever smaller halves.
@@ -93,13 +96,15 @@ Value *testClass(IRBuilder<> &builder, Value *value, FPClassTest wanted) {
 
   // Each class is a range of magnitudes.
   Value *result = builder.getFalse();
-  const auto addRange = [&](FPClassTest positive, FPClassTest negative, const APInt &first, const APInt &end) {
+  const auto addRange = [&](FPClassTest positive, FPClassTest negative, const APInt &first,
+                            const APInt &end) {
     if ((wanted & (positive | negative)) == 0)
       return;
     const bool both = (wanted & positive) != 0 && (wanted & negative) != 0;
     Value *from = builder.getInt(both || (wanted & positive) != 0 ? first : first | sign);
     result = builder.CreateOr(
-        builder.CreateICmpULT(builder.CreateSub(both ? magnitude : bits, from), builder.getInt(end - first)), result);
+        builder.CreateICmpULT(builder.CreateSub(both ? magnitude : bits, from), builder.getInt(end - first)),
+        result);
   };
   const APInt zero = APInt::getZero(widthOf(bits));
   addRange(fcPosZero, fcNegZero, zero, zero + 1);
@@ -115,13 +120,15 @@ Value *testClass(IRBuilder<> &builder, Value *value, FPClassTest wanted) {
 Value *expand(IRBuilder<> &builder, IntrinsicInst &call) {
   if (const auto *overflow = dyn_cast<WithOverflowInst>(&call)) {
     const auto [result, overflowed] = checked(builder, *overflow);
-    return builder.CreateInsertValue(builder.CreateInsertValue(PoisonValue::get(call.getType()), result, 0), overflowed, 1);
+    return builder.CreateInsertValue(builder.CreateInsertValue(PoisonValue::get(call.getType()), result, 0),
+                                     overflowed, 1);
   }
   if (const auto *saturating = dyn_cast<SaturatingInst>(&call))
     return saturate(builder, *saturating);
   Value *x = call.arg_size() > 0 ? call.getArgOperand(0) : nullptr;
   if (const auto *extreme = dyn_cast<MinMaxIntrinsic>(&call))
-    return builder.CreateSelect(builder.CreateICmp(extreme->getPredicate(), x, extreme->getRHS()), x, extreme->getRHS());
+    return builder.CreateSelect(builder.CreateICmp(extreme->getPredicate(), x, extreme->getRHS()), x,
+                                extreme->getRHS());
 
   switch (const Intrinsic::ID id = call.getIntrinsicID()) {
   case Intrinsic::abs:
@@ -129,7 +136,8 @@ Value *expand(IRBuilder<> &builder, IntrinsicInst &call) {
   case Intrinsic::scmp:
   case Intrinsic::ucmp: {
     const auto less = [&](Value *a, Value *b) {
-      return builder.CreateZExt(id == Intrinsic::scmp ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b), call.getType());
+      return builder.CreateZExt(
+          id == Intrinsic::scmp ? builder.CreateICmpSLT(a, b) : builder.CreateICmpULT(a, b), call.getType());
     };
     Value *greater = less(call.getArgOperand(1), x);
     return builder.CreateSub(greater, less(x, call.getArgOperand(1)));
@@ -145,13 +153,16 @@ Value *expand(IRBuilder<> &builder, IntrinsicInst &call) {
   case Intrinsic::ctlz:
     return countBits(builder, id, x);
   case Intrinsic::cttz:
-    return countBits(builder, Intrinsic::ctpop, builder.CreateAnd(builder.CreateSub(x, like(x, 1)), builder.CreateNot(x)));
+    return countBits(builder, Intrinsic::ctpop,
+                     builder.CreateAnd(builder.CreateSub(x, like(x, 1)), builder.CreateNot(x)));
   case Intrinsic::ptrmask: {
     Value *address = builder.CreatePtrToInt(x, builder.getInt64Ty());
-    return builder.CreatePtrAdd(x, builder.CreateSub(builder.CreateAnd(address, call.getArgOperand(1)), address));
+    return builder.CreatePtrAdd(
+        x, builder.CreateSub(builder.CreateAnd(address, call.getArgOperand(1)), address));
   }
   case Intrinsic::is_fpclass:
-    return testClass(builder, x, static_cast<FPClassTest>(cast<ConstantInt>(call.getArgOperand(1))->getZExtValue()));
+    return testClass(builder, x,
+                     static_cast<FPClassTest>(cast<ConstantInt>(call.getArgOperand(1))->getZExtValue()));
   case Intrinsic::invariant_start:
   case Intrinsic::stacksave:
     return PoisonValue::get(call.getType());

@@ -24,8 +24,9 @@ Value *readPiece(IRBuilder<> &builder, MemIntrinsic &call, uint64_t bytes, Value
   if (auto *fill = dyn_cast<MemSetInst>(&call))
     return builder.CreateMul(builder.CreateZExt(fill->getValue(), type),
                              builder.getInt(APInt::getSplat(bytes * 8, APInt(8, 1))));
-  return builder.CreateAlignedLoad(type, builder.CreateInBoundsPtrAdd(cast<MemTransferInst>(call).getRawSource(), offset),
-                                   Align(bytes), call.isVolatile());
+  return builder.CreateAlignedLoad(
+      type, builder.CreateInBoundsPtrAdd(cast<MemTransferInst>(call).getRawSource(), offset), Align(bytes),
+      call.isVolatile());
 }
 
 void writePiece(IRBuilder<> &builder, MemIntrinsic &call, Value *piece, Value *offset) {
@@ -50,7 +51,8 @@ void loop(MemIntrinsic &call) {
   const unsigned evenness = computeKnownBits(call.getLength(), call.getDataLayout()).countMinTrailingZeros();
   const uint64_t bytes = std::min(widestPiece(call), uint64_t{1} << std::min(evenness, 3U));
   IRBuilder<> builder(&call);
-  Value *count = builder.CreateLShr(builder.CreateZExt(call.getLength(), builder.getInt64Ty()), Log2_64(bytes));
+  Value *count =
+      builder.CreateLShr(builder.CreateZExt(call.getLength(), builder.getInt64Ty()), Log2_64(bytes));
   auto *move = dyn_cast<MemMoveInst>(&call);
   Value *backwards = move ? builder.CreateICmpUGT(move->getRawDest(), move->getRawSource()) : nullptr;
 

@@ -32,7 +32,8 @@ void flatten(GetElementPtrInst &address) {
     Type *unit = unitFor(address.getResultElementType(), bytes.getZExtValue(), layout);
     const APInt count = bytes.sdiv(static_cast<int64_t>(layout.getTypeAllocSize(unit).getFixedValue()));
     index = builder.CreateSExtOrTrunc(index, builder.getIntNTy(width));
-    result = builder.CreateGEP(unit, result, count.isOne() ? index : builder.CreateMul(index, builder.getInt(count)), "", inBounds);
+    result = builder.CreateGEP(
+        unit, result, count.isOne() ? index : builder.CreateMul(index, builder.getInt(count)), "", inBounds);
   };
   for (const auto &[index, scale] : scales)
     step(index, scale);
@@ -56,7 +57,8 @@ Error flattenAddresses(Unit &unit) {
       flatten(*address);
     for (AllocaInst *slot : collect<AllocaInst>(*function)) {
       const uint64_t count = cast<ConstantInt>(slot->getArraySize())->getZExtValue();
-      slot->setAllocatedType(flatType(ArrayType::get(slot->getAllocatedType(), count), unit.module.getDataLayout()));
+      slot->setAllocatedType(
+          flatType(ArrayType::get(slot->getAllocatedType(), count), unit.module.getDataLayout()));
       slot->setOperand(0, ConstantInt::get(slot->getArraySize()->getType(), 1));
     }
   }

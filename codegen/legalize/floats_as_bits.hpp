@@ -9,7 +9,8 @@ namespace kiln {
 class FloatsAsBits : public Rewriter {
 public:
   FloatsAsBits(llvm::Type *real, llvm::StringRef name)
-      : Rewriter(real->getContext(), name), real(real), bits(builder.getIntNTy(real->getPrimitiveSizeInBits())) {}
+      : Rewriter(real->getContext(), name), real(real),
+        bits(builder.getIntNTy(real->getPrimitiveSizeInBits())) {}
 
 protected:
   bool affects(llvm::Type *type) const override { return type == real; }

@@ -4,7 +4,9 @@
 #include "codegen/unit.hpp"
 
 namespace llvm {
+class AllocaInst;
 class DataLayout;
+class Function;
 class Type;
 } // namespace llvm
 
@@ -40,7 +42,8 @@ llvm::Error flattenAddresses(Unit &unit);
 /// The array of scalars that stands for a variable of this type.
 llvm::Type *flatType(llvm::Type *type, const llvm::DataLayout &layout);
 
-/// Widens integers of odd widths, and splits those of over 64 bits. Expects no switch and no intrinsic on them.
+/// Widens integers of odd widths, and splits those of over 64 bits. Expects no switch and no intrinsic on
+/// them.
 llvm::Error legalizeIntegers(Unit &unit);
 
 /// Leaves only logic, selects and phis on booleans, and comparisons that make them.
@@ -57,10 +60,15 @@ llvm::Error dropPoison(Unit &unit);
 /// Puts all constants into one array in the constant space, with the pointers among them already tagged.
 llvm::Error packConstants(Unit &unit);
 
+/// Merges the variables whose addresses are used for more than accesses into one, and returns it (or null).
+/// Such an address can then be an offset: Intel's CPU driver gets real ones wrong when it vectorizes.
+llvm::AllocaInst *poolPrivateMemory(llvm::Function &function);
+
 /// Gives every access a pointer of the right address space. Expects each parameter and global to be cast
 /// from its own space to space 0, and leaves space 0 to private memory. A pointer whose space is not one
 /// known space becomes an integer: a generic address if `mayUseGeneric` and that serves, otherwise an
-/// address with a tag, on which each access branches.
+/// address with a tag, on which each access branches. A tagged private or constant address is an offset into
+/// that space's pool.
 llvm::Error resolvePointers(Unit &unit, bool mayUseGeneric);
 
 /// The tag stands in the top three bits, which are all equal in a global address.

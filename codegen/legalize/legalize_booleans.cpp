@@ -10,21 +10,26 @@ bool isBoolean(const Value *value) { return value->getType()->isIntegerTy(1); }
 /// Null for an instruction that stays.
 Value *withoutBooleanArithmetic(IRBuilder<> &builder, Instruction &instruction) {
   const auto number = [&](Value *flag, Type *type, int64_t ifSet) {
-    return builder.CreateSelect(flag, type->isIntegerTy() ? ConstantInt::getSigned(type, ifSet) : ConstantFP::get(type, static_cast<double>(ifSet)),
+    return builder.CreateSelect(flag,
+                                type->isIntegerTy() ? ConstantInt::getSigned(type, ifSet)
+                                                    : ConstantFP::get(type, static_cast<double>(ifSet)),
                                 Constant::getNullValue(type));
   };
   const auto lowBit = [&](Value *value) { return builder.CreateIsNotNull(builder.CreateAnd(value, 1)); };
   Value *first = instruction.getNumOperands() > 0 ? instruction.getOperand(0) : nullptr;
 
   if (auto *load = dyn_cast<LoadInst>(&instruction); load && isBoolean(load))
-    return lowBit(builder.CreateAlignedLoad(builder.getInt8Ty(), first, load->getAlign(), load->isVolatile()));
+    return lowBit(
+        builder.CreateAlignedLoad(builder.getInt8Ty(), first, load->getAlign(), load->isVolatile()));
   if (isa<StoreInst>(instruction) && isBoolean(first))
     instruction.setOperand(0, number(first, builder.getInt8Ty(), 1));
   if (auto *conversion = dyn_cast<CastInst>(&instruction)) {
     if (isBoolean(first))
       return number(first, conversion->getType(), isa<SExtInst, SIToFPInst>(conversion) ? -1 : 1);
     if (isBoolean(conversion))
-      return lowBit(isa<TruncInst>(conversion) ? first : builder.CreateCast(conversion->getOpcode(), first, builder.getInt32Ty()));
+      return lowBit(isa<TruncInst>(conversion)
+                        ? first
+                        : builder.CreateCast(conversion->getOpcode(), first, builder.getInt32Ty()));
   }
   if (auto *comparison = dyn_cast<ICmpInst>(&instruction); comparison && isBoolean(first))
     for (Use &operand : comparison->operands())

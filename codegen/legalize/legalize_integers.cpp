@@ -57,7 +57,9 @@ private:
         return std::nullopt;
       [[fallthrough]];
     case Instruction::PtrToInt:
-      return resize({builder.CreateCast(cast<CastInst>(instruction).getOpcode(), first, partTypes(type).front())}, type, false);
+      return resize(
+          {builder.CreateCast(cast<CastInst>(instruction).getOpcode(), first, partTypes(type).front())}, type,
+          false);
     default:
       if (auto *operation = dyn_cast<BinaryOperator>(&instruction))
         if (const std::optional<Parts> result = compute(*operation))
@@ -106,7 +108,8 @@ private:
     Parts limbs = split(*Constant::getNullValue(whole.getType()));
     forEachPiece(whole.getType(), [&](unsigned offset, unsigned bytes) {
       Value *&limb = limbs[offset / 8];
-      Value *piece = builder.CreateZExt(loadPart(whole, builder.getIntNTy(bytes * 8), offset), limb->getType());
+      Value *piece =
+          builder.CreateZExt(loadPart(whole, builder.getIntNTy(bytes * 8), offset), limb->getType());
       limb = offset % 8 == 0 ? piece : builder.CreateOr(limb, builder.CreateShl(piece, offset % 8 * 8));
     });
     return masked(limbs, whole.getType());
@@ -127,7 +130,8 @@ private:
     const Parts b = limbsOf(comparison.getOperand(1), comparison.isSigned());
     Value *result = nullptr;
     for (size_t i = 0; i < a.size(); ++i) {
-      Value *here = builder.CreateICmp(i + 1 == a.size() ? comparison.getPredicate() : comparison.getUnsignedPredicate(), a[i], b[i]);
+      Value *here = builder.CreateICmp(
+          i + 1 == a.size() ? comparison.getPredicate() : comparison.getUnsignedPredicate(), a[i], b[i]);
       result = result ? builder.CreateSelect(builder.CreateICmpEQ(a[i], b[i]), result, here) : here;
     }
     return result;
@@ -159,7 +163,8 @@ private:
       Value *total = builder.CreateBinOp(opcode, partial, carry);
       const auto wrapped = opcode == Instruction::Add ? CmpInst::ICMP_ULT : CmpInst::ICMP_UGT;
       Value *early = builder.CreateICmp(wrapped, partial, a[i]);
-      carry = builder.CreateZExt(builder.CreateOr(early, builder.CreateICmp(wrapped, total, partial)), builder.getInt64Ty());
+      carry = builder.CreateZExt(builder.CreateOr(early, builder.CreateICmp(wrapped, total, partial)),
+                                 builder.getInt64Ty());
       a[i] = total;
     }
     return a;
@@ -214,7 +219,8 @@ private:
     const auto along = left ? Instruction::Shl : Instruction::LShr;
     const auto against = left ? Instruction::LShr : Instruction::Shl;
     for (size_t i = 0; i < limbs.size(); ++i) {
-      Value *incoming = builder.CreateBinOp(against, builder.CreateBinOp(against, at(i + 1), builder.getInt64(1)), rest);
+      Value *incoming =
+          builder.CreateBinOp(against, builder.CreateBinOp(against, at(i + 1), builder.getInt64(1)), rest);
       limbs[i] = builder.CreateOr(builder.CreateBinOp(along, limbs[i], bits), incoming);
     }
     if (left)

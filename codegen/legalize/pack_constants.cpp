@@ -33,8 +33,9 @@ public:
     if (isa<ConstantAggregate>(constant)) {
       for (const Use &member : constant.operands()) {
         auto *structure = dyn_cast<StructType>(type);
-        const uint64_t within = structure ? layout.getStructLayout(structure)->getElementOffset(member.getOperandNo())
-                                          : layout.getTypeAllocSize(member->getType()) * member.getOperandNo();
+        const uint64_t within =
+            structure ? layout.getStructLayout(structure)->getElementOffset(member.getOperandNo())
+                      : layout.getTypeAllocSize(member->getType()) * member.getOperandNo();
         if (Error error = write(cast<Constant>(*member), offset + within))
           return error;
       }
@@ -71,7 +72,8 @@ private:
     if (const auto *real = dyn_cast<ConstantFP>(&constant))
       return real->getValueAPF().bitcastToAPInt();
     GlobalValue *base = nullptr;
-    if (APInt within; IsConstantOffsetFromGlobal(&constant, base, within, layout) && isa<GlobalVariable>(base)) {
+    if (APInt within;
+        IsConstantOffsetFromGlobal(&constant, base, within, layout) && isa<GlobalVariable>(base)) {
       holdsPointers = true;
       return within + offsets.lookup(cast<GlobalVariable>(base)) + (tagOf(ConstantSpace) << tagShift);
     }
@@ -99,8 +101,9 @@ Error packConstants(Unit &unit) {
 
   IRBuilder<> builder(unit.module.getContext());
   Constant *initializer = pool.initializer(builder.getContext());
-  auto *packed = new GlobalVariable(unit.module, initializer->getType(), true, GlobalValue::InternalLinkage,
-                                    initializer, "constants", nullptr, GlobalValue::NotThreadLocal, ConstantSpace);
+  auto *packed =
+      new GlobalVariable(unit.module, initializer->getType(), true, GlobalValue::InternalLinkage, initializer,
+                         "constants", nullptr, GlobalValue::NotThreadLocal, ConstantSpace);
   packed->setAlignment(pool.align);
   if (pool.holdsPointers)
     packed->addAttribute(holdsPointersAttribute);

@@ -12,16 +12,17 @@ namespace {
 using Origins = unsigned;
 constexpr Origins bitOf(unsigned space) { return 1U << space; }
 constexpr Origins anySpace = bitOf(GenericSpace) - 1;
-constexpr Origins maybeNull = 1U << 5;
+constexpr Origins alwaysFlat = 1U << 5; ///< May be null, or points into the pool of private memory.
 constexpr Origins fromMemory = 1U << 6; ///< Loaded, or made from an integer.
 
 bool isUnresolved(const Value *value) {
-  return value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == 0 && !isa<Function>(value);
+  return value->getType()->isPointerTy() && value->getType()->getPointerAddressSpace() == 0 &&
+         !isa<Function>(value);
 }
 
 class OriginAnalysis {
 public:
-  explicit OriginAnalysis(Function &function) {
+  OriginAnalysis(Function &function, const AllocaInst *pool) : pool(pool) {
     const ReversePostOrderTraversal order(&function);
     for (bool changed = true; changed;) {
       changed = false;
@@ -61,11 +62,13 @@ public:
   }
 
 private:
-  Origins of(const Value *pointer) const { return isa<Constant>(pointer) ? maybeNull : known.lookup(pointer); }
+  Origins of(const Value *pointer) const {
+    return isa<Constant>(pointer) ? alwaysFlat : known.lookup(pointer);
+  }
 
   Origins derive(const Instruction &instruction) const {
     if (isa<AllocaInst>(instruction))
-      return bitOf(PrivateSpace);
+      return bitOf(PrivateSpace) | (&instruction == pool ? alwaysFlat : 0);
     if (const auto *cast = dyn_cast<AddrSpaceCastInst>(&instruction))
       return bitOf(cast->getSrcAddressSpace());
     if (!isa<GetElementPtrInst, PHINode, SelectInst>(instruction))
@@ -77,6 +80,7 @@ private:
     return origins;
   }
 
+  const AllocaInst *pool;
   DenseMap<const Value *, Origins> known;
   /// An argument may hold a global address as an integer, so that space always counts.
   Origins escaped = bitOf(GlobalSpace);
@@ -86,11 +90,12 @@ private:
 class PointerResolver {
 public:
   PointerResolver(Function &function, bool mayUseGeneric)
-      : function(function), origins(function), builder(function.getContext()) {
+      : function(function), pool(poolPrivateMemory(function)), origins(function, pool),
+        builder(function.getContext()) {
     for (GlobalVariable &global : function.getParent()->globals())
       if (global.getAddressSpace() == ConstantSpace)
         constants = &global;
-    generic = mayUseGeneric && genericServes();
+    generic = mayUseGeneric && !pool && genericServes();
   }
 
   bool usesGeneric() const { return generic; }
@@ -99,7 +104,8 @@ public:
     SmallVector<Instruction *> old;
     for (BasicBlock *block : ReversePostOrderTraversal(&function))
       for (Instruction &instruction : *block)
-        if (!isa<AllocaInst>(instruction) && (isUnresolved(&instruction) || any_of(instruction.operand_values(), isUnresolved)))
+        if (!isa<AllocaInst>(instruction) &&
+            (isUnresolved(&instruction) || any_of(instruction.operand_values(), isUnresolved)))
           old.push_back(&instruction);
     for (Instruction *instruction : old) {
       builder.SetInsertPoint(instruction);
@@ -126,16 +132,17 @@ private:
     return origins.spaces(access.getOperand(*addressOperand(access)), !isa<LoadInst>(access));
   }
 
-  /// Generic pointers help only where spaces mix, cannot reach constant memory, and allow no atomic on
-  /// private memory.
+  /// Generic pointers help only where spaces mix. They cannot reach the pools, and Intel's CPU driver
+  /// lacks some atomics on them.
   bool genericServes() const {
     bool mixes = false;
     for (const Instruction &instruction : instructions(function)) {
       const std::optional<unsigned> operand = addressOperand(instruction);
-      if (!operand || !isUnresolved(instruction.getOperand(*operand)) || origins.onlySpace(instruction.getOperand(*operand)))
+      if (!operand || !isUnresolved(instruction.getOperand(*operand)) ||
+          origins.onlySpace(instruction.getOperand(*operand)))
         continue;
       const SmallVector<AddressSpace, 4> spaces = spacesOf(instruction);
-      if (is_contained(spaces, ConstantSpace) || (instruction.isAtomic() && is_contained(spaces, PrivateSpace)))
+      if (is_contained(spaces, ConstantSpace) || instruction.isAtomic())
         return false;
       mixes |= spaces.size() > 1;
     }
@@ -147,6 +154,8 @@ private:
   Value *flat(Value *pointer) {
     if (isa<Constant>(pointer))
       return builder.getInt64(0);
+    if (pointer == pool)
+      return builder.getInt64(tagOf(PrivateSpace) << tagShift);
     const std::optional<AddressSpace> space = origins.onlySpace(pointer);
     if (!space)
       return resolved(pointer);
@@ -167,13 +176,16 @@ private:
     constexpr unsigned tagBits = 64 - tagShift;
     if (space != GlobalSpace && space != GenericSpace)
       flatPointer = builder.CreateAShr(builder.CreateShl(flatPointer, tagBits), tagBits);
-    if (space == ConstantSpace)
-      return builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(), constants, flatPointer));
+    if (space == ConstantSpace || space == PrivateSpace)
+      return builder.Insert(GetElementPtrInst::Create(
+          builder.getInt8Ty(), space == PrivateSpace ? static_cast<Value *>(pool) : constants, flatPointer));
     return builder.Insert(new IntToPtrInst(flatPointer, builder.getPtrTy(space)));
   }
 
   /// `operand` in the form that `user` has.
-  Value *as(const Instruction &user, Value *operand) { return origins.onlySpace(&user) ? resolved(operand) : flat(operand); }
+  Value *as(const Instruction &user, Value *operand) {
+    return origins.onlySpace(&user) ? resolved(operand) : flat(operand);
+  }
 
   void fill(PHINode &phi) {
     auto *target = cast<PHINode>(resolved(&phi));
@@ -187,9 +199,11 @@ private:
   Value *rebuild(Instruction &instruction) {
     if (addressOperand(instruction))
       return access(instruction);
-    const std::optional<AddressSpace> space = isUnresolved(&instruction) ? origins.onlySpace(&instruction) : std::nullopt;
+    const std::optional<AddressSpace> space =
+        isUnresolved(&instruction) ? origins.onlySpace(&instruction) : std::nullopt;
     if (isa<PHINode>(instruction))
-      return builder.CreatePHI(space ? static_cast<Type *>(builder.getPtrTy(*space)) : builder.getInt64Ty(), 2);
+      return builder.CreatePHI(space ? static_cast<Type *>(builder.getPtrTy(*space)) : builder.getInt64Ty(),
+                               2);
     Value *first = instruction.getOperand(0);
     switch (instruction.getOpcode()) {
     case Instruction::AddrSpaceCast:
@@ -204,9 +218,11 @@ private:
     }
     case Instruction::ICmp: {
       Value *second = instruction.getOperand(1);
-      const bool sameSpace = origins.onlySpace(first) && origins.onlySpace(first) == origins.onlySpace(second);
+      const bool sameSpace =
+          origins.onlySpace(first) && origins.onlySpace(first) == origins.onlySpace(second);
       first = sameSpace ? address(resolved(first)) : flat(first);
-      return builder.CreateICmp(cast<ICmpInst>(instruction).getPredicate(), first, sameSpace ? address(resolved(second)) : flat(second));
+      return builder.CreateICmp(cast<ICmpInst>(instruction).getPredicate(), first,
+                                sameSpace ? address(resolved(second)) : flat(second));
     }
     case Instruction::GetElementPtr: {
       auto &step = cast<GetElementPtrInst>(instruction);
@@ -214,9 +230,12 @@ private:
       if (step.getNumIndices() != 1)
         return nullptr;
       if (space)
-        return builder.Insert(GetElementPtrInst::Create(unit, resolved(first), step.getOperand(1), step.getNoWrapFlags()));
+        return builder.Insert(
+            GetElementPtrInst::Create(unit, resolved(first), step.getOperand(1), step.getNoWrapFlags()));
       Value *base = flat(first);
-      return builder.CreateAdd(base, builder.CreateMul(step.getOperand(1), builder.getInt64(step.getDataLayout().getTypeAllocSize(unit))));
+      return builder.CreateAdd(
+          base, builder.CreateMul(step.getOperand(1),
+                                  builder.getInt64(step.getDataLayout().getTypeAllocSize(unit))));
     }
     default:
       return nullptr;
@@ -241,7 +260,8 @@ private:
       return accessThrough(original, pointer);
     if (origins.onlySpace(pointer))
       return accessThrough(original, resolved(pointer));
-    const SmallVector<AddressSpace, 4> spaces = generic ? SmallVector<AddressSpace, 4>{GenericSpace} : spacesOf(original);
+    const SmallVector<AddressSpace, 4> spaces =
+        generic ? SmallVector<AddressSpace, 4>{GenericSpace} : spacesOf(original);
     return dispatch(original, flat(pointer), spaces);
   }
 
@@ -252,8 +272,9 @@ private:
     Instruction *rest = &*builder.GetInsertPoint();
     Instruction *then = nullptr;
     Instruction *otherwise = nullptr;
-    SplitBlockAndInsertIfThenElse(builder.CreateICmpEQ(builder.CreateLShr(pointer, tagShift), builder.getInt64(tagOf(spaces.back()))),
-                                  rest, &then, &otherwise);
+    SplitBlockAndInsertIfThenElse(
+        builder.CreateICmpEQ(builder.CreateLShr(pointer, tagShift), builder.getInt64(tagOf(spaces.back()))),
+        rest, &then, &otherwise);
     builder.SetInsertPoint(then);
     Value *here = dispatch(original, pointer, spaces.back());
     builder.SetInsertPoint(otherwise);
@@ -268,6 +289,7 @@ private:
   }
 
   Function &function;
+  AllocaInst *pool;
   OriginAnalysis origins;
   IRBuilder<> builder;
   GlobalVariable *constants = nullptr;

@@ -32,7 +32,8 @@ Error Rewriter::run(Function &function) {
   parts.clear();
   for (Instruction *instruction : old) {
     builder.SetInsertPoint(instruction);
-    builder.setFastMathFlags(isa<FPMathOperator>(instruction) ? instruction->getFastMathFlags() : FastMathFlags());
+    builder.setFastMathFlags(isa<FPMathOperator>(instruction) ? instruction->getFastMathFlags()
+                                                              : FastMathFlags());
     const std::optional<Parts> result = rewriteAny(*instruction);
     if (!result)
       return unexpected(*instruction, name);
@@ -62,7 +63,8 @@ std::optional<Rewriter::Parts> Rewriter::rewriteAny(Instruction &instruction) {
   } else if (isa<FreezeInst>(instruction)) {
     for (Value *part : partsOf(instruction.getOperand(0)))
       result.push_back(builder.CreateFreeze(part));
-  } else if (auto *select = dyn_cast<SelectInst>(&instruction); select && !affects(select->getCondition()->getType())) {
+  } else if (auto *select = dyn_cast<SelectInst>(&instruction);
+             select && !affects(select->getCondition()->getType())) {
     for (const auto &[a, b] : zip(partsOf(select->getTrueValue()), partsOf(select->getFalseValue())))
       result.push_back(builder.CreateSelect(select->getCondition(), a, b));
   } else {
@@ -85,7 +87,8 @@ Value *Rewriter::loadPart(const LoadInst &whole, Type *type, uint64_t offset) {
   Value *address = whole.getOperand(0);
   if (offset != 0)
     address = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), address, offset);
-  LoadInst *load = builder.CreateAlignedLoad(type, address, commonAlignment(whole.getAlign(), offset), whole.isVolatile());
+  LoadInst *load =
+      builder.CreateAlignedLoad(type, address, commonAlignment(whole.getAlign(), offset), whole.isVolatile());
   load->setAtomic(whole.getOrdering(), whole.getSyncScopeID());
   return load;
 }

@@ -11,7 +11,9 @@ unsigned memberCount(Type *type) {
   return type->isStructTy() ? type->getStructNumElements() : type->getArrayNumElements();
 }
 
-Type *memberType(Type *type, unsigned index) { return type->getContainedType(type->isStructTy() ? index : 0); }
+Type *memberType(Type *type, unsigned index) {
+  return type->getContainedType(type->isStructTy() ? index : 0);
+}
 
 class CompositeSplitter final : public Rewriter {
 public:
@@ -56,7 +58,8 @@ private:
     if (isa<BitCastInst>(instruction))
       return reinterpret(parts, partTypes(instruction.getType()));
     if (const auto *extract = dyn_cast<ExtractValueInst>(&instruction))
-      return Parts(ArrayRef(parts).slice(firstPart(from, extract->getIndices()), partTypes(extract->getType()).size()));
+      return Parts(ArrayRef(parts).slice(firstPart(from, extract->getIndices()),
+                                         partTypes(extract->getType()).size()));
     if (const auto *insert = dyn_cast<InsertValueInst>(&instruction)) {
       copy(partsOf(insert->getOperand(1)), parts.begin() + firstPart(from, insert->getIndices()));
       return parts;
@@ -74,7 +77,8 @@ private:
     }
     if (const auto *shuffle = dyn_cast<ShuffleVectorInst>(&instruction)) {
       parts.append(partsOf(shuffle->getOperand(1)));
-      return to_vector<2>(map_range(shuffle->getShuffleMask(), [&](int index) { return parts[std::max(index, 0)]; }));
+      return to_vector<2>(
+          map_range(shuffle->getShuffleMask(), [&](int index) { return parts[std::max(index, 0)]; }));
     }
     return std::nullopt;
   }
@@ -82,7 +86,8 @@ private:
   Value *ifIndexIs(Value *index, unsigned wanted, Value *then, Value *otherwise) {
     if (const auto *constant = dyn_cast<ConstantInt>(index))
       return constant->equalsInt(wanted) ? then : otherwise;
-    return builder.CreateSelect(builder.CreateICmpEQ(index, ConstantInt::get(index->getType(), wanted)), then, otherwise);
+    return builder.CreateSelect(builder.CreateICmpEQ(index, ConstantInt::get(index->getType(), wanted)), then,
+                                otherwise);
   }
 
   unsigned firstPart(Type *type, ArrayRef<unsigned> path) {
@@ -105,7 +110,8 @@ private:
       Value *bits = nullptr;
       for (unsigned start = low / fromBits * fromBits; start < low + toBits; start += fromBits) {
         Value *piece = builder.CreateBitOrPointerCast(from[start / fromBits], builder.getIntNTy(fromBits));
-        piece = builder.CreateZExtOrTrunc(start < low ? builder.CreateLShr(piece, low - start) : piece, toInteger);
+        piece = builder.CreateZExtOrTrunc(start < low ? builder.CreateLShr(piece, low - start) : piece,
+                                          toInteger);
         piece = start > low ? builder.CreateShl(piece, start - low) : piece;
         bits = bits ? builder.CreateOr(bits, piece) : piece;
       }
@@ -122,7 +128,8 @@ private:
     const bool isWide = isPowerOf2_64(bits) && bits <= 128 && align.value() * 8 >= bits;
     if (isWide && bits > 32)
       return FixedVectorType::get(builder.getInt32Ty(), bits / 32);
-    return isWide || !layout.typeSizeEqualsStoreSize(type->getScalarType()) ? builder.getIntNTy(bits) : nullptr;
+    return isWide || !layout.typeSizeEqualsStoreSize(type->getScalarType()) ? builder.getIntNTy(bits)
+                                                                            : nullptr;
   }
 
   uint64_t memberOffset(Type *type, unsigned index) const {

@@ -34,7 +34,8 @@ Error settleDebugInfo(Unit &unit) {
     if (MDNode *location = instruction->getDebugLoc().getAsMDNode())
       findFiles(*location, seen, files);
   for (DIFile *file : files)
-    file->replaceOperandWith(0, MDString::get(file->getContext(), portableFileName(unit.options, file->getFilename())));
+    file->replaceOperandWith(
+        0, MDString::get(file->getContext(), portableFileName(unit.options, file->getFilename())));
   return Error::success();
 }
 

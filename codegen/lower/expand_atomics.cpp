@@ -27,9 +27,9 @@ void expandToLoop(AtomicRMWInst &atomic) {
   PHINode *expected = builder.CreatePHI(bits, 2);
   Value *old = builder.CreateBitOrPointerCast(expected, atomic.getType());
   Value *wanted = buildAtomicRMWValue(atomic.getOperation(), builder, old, atomic.getValOperand());
-  Value *exchange = builder.CreateAtomicCmpXchg(atomic.getPointerOperand(), expected, builder.CreateBitOrPointerCast(wanted, bits),
-                                                atomic.getAlign(), AtomicOrdering::Monotonic, AtomicOrdering::Monotonic,
-                                                atomic.getSyncScopeID());
+  Value *exchange = builder.CreateAtomicCmpXchg(
+      atomic.getPointerOperand(), expected, builder.CreateBitOrPointerCast(wanted, bits), atomic.getAlign(),
+      AtomicOrdering::Monotonic, AtomicOrdering::Monotonic, atomic.getSyncScopeID());
   expected->addIncoming(initial, before);
   expected->addIncoming(builder.CreateExtractValue(exchange, 0), loop);
   builder.CreateCondBr(builder.CreateExtractValue(exchange, 1), after, loop);
@@ -55,7 +55,8 @@ bool isNativeUpdate(const Unit &unit, const AtomicRMWInst &update, FloatAdd nati
     return update.getOperation() != AtomicRMWInst::Nand;
   if (update.getOperation() != AtomicRMWInst::FAdd || native == FloatAdd::None)
     return false;
-  return update.getType()->isFloatTy() || (native == FloatAdd::All && unit.variant.fp64 == detail::Fp64Use::Native);
+  return update.getType()->isFloatTy() ||
+         (native == FloatAdd::All && unit.variant.fp64 == detail::Fp64Use::Native);
 }
 
 /// No other item sees private memory, and devices have no atomics for it.

@@ -18,16 +18,21 @@ bool involvesDouble(const Function &function) {
 
 class DoubleRewriter : public FloatsAsBits {
 public:
-  DoubleRewriter(Module &module, StringRef name) : FloatsAsBits(Type::getDoubleTy(module.getContext()), name) {}
+  DoubleRewriter(Module &module, StringRef name)
+      : FloatsAsBits(Type::getDoubleTy(module.getContext()), name) {}
 
 protected:
   Value *soft(const Twine &operation, unsigned resultBits, ArrayRef<Value *> arguments) {
     return callNamed(builder, "__kiln_f64_" + operation, builder.getIntNTy(resultBits), arguments, true);
   }
   Value *widen(Value *single) {
-    return soft("from_f32", 64, {builder.CreateBitCast(builder.CreateFPExt(single, builder.getFloatTy()), builder.getInt32Ty())});
+    return soft(
+        "from_f32", 64,
+        {builder.CreateBitCast(builder.CreateFPExt(single, builder.getFloatTy()), builder.getInt32Ty())});
   }
-  Value *narrow(Value *wide) { return builder.CreateBitCast(soft("to_f32", 32, {wide}), builder.getFloatTy()); }
+  Value *narrow(Value *wide) {
+    return builder.CreateBitCast(soft("to_f32", 32, {wide}), builder.getFloatTy());
+  }
 };
 
 class Emulator final : public DoubleRewriter {
@@ -42,7 +47,8 @@ private:
     Parts operands;
     for (Value *operand : call ? call->args() : instruction.operands())
       operands.append(partsOf(operand));
-    Value *result = call ? emulateIntrinsic(call->getIntrinsicID(), operands) : emulate(instruction, operands);
+    Value *result =
+        call ? emulateIntrinsic(call->getIntrinsicID(), operands) : emulate(instruction, operands);
     return result ? std::optional(Parts{result}) : std::nullopt;
   }
 
@@ -58,7 +64,8 @@ private:
     case Instruction::FNeg:
       return builder.CreateXor(x, sign);
     case Instruction::FCmp: // A predicate is the mask of the outcomes for which it holds.
-      return builder.CreateIsNotNull(builder.CreateAnd(soft("compare", 32, operands), cast<FCmpInst>(instruction).getPredicate()));
+      return builder.CreateIsNotNull(
+          builder.CreateAnd(soft("compare", 32, operands), cast<FCmpInst>(instruction).getPredicate()));
     case Instruction::SIToFP:
       return soft("from_i64", 64, {builder.CreateSExt(x, bits)});
     case Instruction::UIToFP:
@@ -129,7 +136,8 @@ private:
     else if (isa<IntrinsicInst>(instruction))
       result = builder.CreateIntrinsic(type, call->getIntrinsicID(), operands);
     else if (call)
-      result = callNamed(builder, call->getCalledFunction()->getName() + "f", type, operands, call->doesNotAccessMemory());
+      result = callNamed(builder, call->getCalledFunction()->getName() + "f", type, operands,
+                         call->doesNotAccessMemory());
     else
       result = builder.CreateNAryOp(instruction.getOpcode(), operands);
     return instruction.getType() == real ? Parts{widen(result), result} : Parts{result};
@@ -166,13 +174,14 @@ Error applyFp64Policy(Unit &unit) {
         return emulates ? involvesDouble(function) : function.getName() == "modf";
       }))
     return error;
-  return runPasses(unit, {
-                             {"inline-library-calls", inlineLibraryCalls},
-                             {"expand-class-tests", expandClassTests},
-                             {"split-composites", splitComposites},
-                             emulates ? Pass{"emulate-doubles", emulateDoubles} : Pass{"demote-doubles", demoteDoubles},
-                             {"link-soft-float", linkSoftFloat},
-                         });
+  return runPasses(
+      unit, {
+                {"inline-library-calls", inlineLibraryCalls},
+                {"expand-class-tests", expandClassTests},
+                {"split-composites", splitComposites},
+                emulates ? Pass{"emulate-doubles", emulateDoubles} : Pass{"demote-doubles", demoteDoubles},
+                {"link-soft-float", linkSoftFloat},
+            });
 }
 
 } // namespace kiln

@@ -13,7 +13,8 @@ struct Placement {
 
 Placement describe(Argument &parameter) {
   const ParamLabel label = labelOf(parameter);
-  const unsigned size = parameter.getType()->isPointerTy() ? 8 : parameter.getType()->getIntegerBitWidth() / 8;
+  const unsigned size =
+      parameter.getType()->isPointerTy() ? 8 : parameter.getType()->getIntegerBitWidth() / 8;
   return {&parameter, {.kind = label.kind, .arg = label.arg, .index = label.index, .size = size}};
 }
 
@@ -44,14 +45,17 @@ Expected<std::vector<Placement>> place(const Unit &unit, Function &entry, const 
   for (const bool valuesOnly : {true, false})
     for (auto &[parameter, param] : reverse(drop_begin(placements))) {
       const bool maySpill = valuesOnly ? param.kind == ParamKind::Value
-                                       : !parameter->getType()->isPointerTy() || (rules.pointersSpill && param.kind != ParamKind::LocalMemory);
+                                       : !parameter->getType()->isPointerTy() ||
+                                             (rules.pointersSpill && param.kind != ParamKind::LocalMemory);
       if (maySpill && assignOffsets(placements, rules) > rules.blockSize)
         param.spilled = true;
     }
-  std::stable_partition(placements.begin(), placements.end(), [](const Placement &each) { return !each.description.spilled; });
+  std::stable_partition(placements.begin(), placements.end(),
+                        [](const Placement &each) { return !each.description.spilled; });
   if (assignOffsets(placements, rules) > rules.blockSize)
-    return inputError(Diagnostic(unit.source.location, "kernel '" + unit.name() + "' has more arrays than the " +
-                                                           std::string(name(unit.target.device.backend)) + " back end can pass"));
+    return inputError(Diagnostic(unit.source.location,
+                                 "kernel '" + unit.name() + "' has more arrays than the " +
+                                     std::string(name(unit.target.device.backend)) + " back end can pass"));
   return placements;
 }
 
@@ -59,10 +63,12 @@ Type *passedType(const Placement &placement, const ParamRules &rules) {
   Type *type = placement.parameter->getType();
   if (!type->isPointerTy() || !rules.addressSpaces)
     return type;
-  return PointerType::get(type->getContext(), placement.description.kind == ParamKind::LocalMemory ? LocalSpace : GlobalSpace);
+  return PointerType::get(type->getContext(),
+                          placement.description.kind == ParamKind::LocalMemory ? LocalSpace : GlobalSpace);
 }
 
-void replaceEntry(Function &old, const std::vector<Placement> &placements, const ParamRules &rules, const Twine &symbol) {
+void replaceEntry(Function &old, const std::vector<Placement> &placements, const ParamRules &rules,
+                  const Twine &symbol) {
   SmallVector<Type *> types;
   SmallVector<AttributeSet> attributes;
   for (const Placement &placement : placements)
@@ -70,7 +76,8 @@ void replaceEntry(Function &old, const std::vector<Placement> &placements, const
       types.push_back(passedType(placement, rules));
       attributes.push_back(old.getAttributes().getParamAttrs(placement.parameter->getArgNo()));
     }
-  Function &entry = *Function::Create(FunctionType::get(old.getReturnType(), types, false), old.getLinkage(), symbol, old.getParent());
+  Function &entry = *Function::Create(FunctionType::get(old.getReturnType(), types, false), old.getLinkage(),
+                                      symbol, old.getParent());
   entry.setIsNewDbgInfoFormat(old.IsNewDbgInfoFormat);
   entry.setAttributes(AttributeList::get(old.getContext(), old.getAttributes().getFnAttrs(), {}, attributes));
   entry.setCallingConv(old.getCallingConv());

@@ -13,8 +13,8 @@ llvm::Error keepOnlyLines(Unit &unit);
 /// The floating-point types that a back end can add atomically.
 enum class FloatAdd : std::uint8_t { None, Single, All };
 
-/// Leaves atomics on integers, less nand, and additions of the given types. The others become integer accesses
-/// or compare-exchange loops, and those on an item's own memory become plain accesses.
+/// Leaves atomics on integers, less nand, and additions of the given types. The others become integer
+/// accesses or compare-exchange loops, and those on an item's own memory become plain accesses.
 llvm::Error expandAtomics(Unit &unit, FloatAdd native);
 
 /// Emulates or demotes double, as the variant says. Expects no atomic on double where it does either.
@@ -53,7 +53,9 @@ llvm::Error lowerSubgroupIds(Unit &unit, unsigned width);
 
 /// Lowers the builtins that lowerIds leaves, for hardware that gives LocalId, LocalSize and DispatchGroup as
 /// 32-bit values.
-llvm::Error lowerDispatchIds(Unit &unit, llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, Builtin, unsigned dimension)> read);
+llvm::Error
+lowerDispatchIds(Unit &unit,
+                 llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, Builtin, unsigned dimension)> read);
 
 /// Replaces DynamicLocal with the address that `start` gives for each entry point.
 void lowerDynamicLocal(Unit &unit, llvm::function_ref<llvm::Value *(llvm::Function &)> start);

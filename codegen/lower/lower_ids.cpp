@@ -14,7 +14,8 @@ constexpr uint64_t groupSizeBound = 1 << 16;
 class IdLowering {
 public:
   IdLowering(Unit &unit, Function &entry)
-      : entry(entry), variant(unit.variant), description(descriptionOf(entry, unit.variant)), when(description.when) {}
+      : entry(entry), variant(unit.variant), description(descriptionOf(entry, unit.variant)),
+        when(description.when) {}
 
   void run() {
     lowerBuiltins(entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
@@ -22,7 +23,8 @@ public:
         return findParam(entry, {ParamKind::LocalBytes});
       if (builtin > Builtin::GroupCount)
         return nullptr;
-      const bool isSize = is_contained({Builtin::GlobalSize, Builtin::LocalSize, Builtin::GroupCount}, builtin);
+      const bool isSize =
+          is_contained({Builtin::GlobalSize, Builtin::LocalSize, Builtin::GroupCount}, builtin);
       Value *result = builder.getInt64(isSize ? 1 : 0);
       Value *dimension = call.getArgOperand(0);
       if (const auto *known = dyn_cast<ConstantInt>(dimension))
@@ -53,7 +55,8 @@ private:
     Value *index = callBuiltin(builder, Builtin::DispatchId, d);
     if (when.plainRange)
       return index;
-    return builder.CreateAdd(index, builder.CreateMul(param(builder, ParamKind::GroupOffset, d), query(builder, Builtin::LocalSize, d)));
+    return builder.CreateAdd(index, builder.CreateMul(param(builder, ParamKind::GroupOffset, d),
+                                                      query(builder, Builtin::LocalSize, d)));
   }
 
   Value *query(IRBuilder<> &builder, Builtin builtin, unsigned d) {
@@ -70,13 +73,17 @@ private:
     case Builtin::GlobalSize:
       return param(builder, ParamKind::Items, d);
     case Builtin::GroupId:
-      return builder.CreateAdd(callBuiltin(builder, Builtin::DispatchGroup, d), param(builder, ParamKind::GroupOffset, d));
+      return builder.CreateAdd(callBuiltin(builder, Builtin::DispatchGroup, d),
+                               param(builder, ParamKind::GroupOffset, d));
     case Builtin::GroupCount:
       return param(builder, ParamKind::GroupCount, d);
     case Builtin::LocalId:
-      return fixedSize == 1 ? builder.getInt64(0) : bounded(callBuiltin(builder, builtin, d), 0, fixedSize ? fixedSize : groupSizeBound);
+      return fixedSize == 1
+                 ? builder.getInt64(0)
+                 : bounded(callBuiltin(builder, builtin, d), 0, fixedSize ? fixedSize : groupSizeBound);
     default:
-      return fixedSize ? builder.getInt64(fixedSize) : bounded(callBuiltin(builder, builtin, d), 1, groupSizeBound + 1);
+      return fixedSize ? builder.getInt64(fixedSize)
+                       : bounded(callBuiltin(builder, builtin, d), 1, groupSizeBound + 1);
     }
   }
 
@@ -90,8 +97,10 @@ private:
       Value *outside = builder.getFalse();
       for (unsigned d = 0; d < 3; ++d)
         if (d < when.maxRank || variant.groupSize[d] > 1) {
-          Value *first = builder.CreateMul(thread(builder, d), builder.getInt64(description.itemsPerThread[d]));
-          outside = builder.CreateOr(builder.CreateICmpUGE(first, param(builder, ParamKind::Items, d)), outside);
+          Value *first =
+              builder.CreateMul(thread(builder, d), builder.getInt64(description.itemsPerThread[d]));
+          outside =
+              builder.CreateOr(builder.CreateICmpUGE(first, param(builder, ParamKind::Items, d)), outside);
         }
       Instruction *end = SplitBlockAndInsertIfThen(outside, body, true);
       replaceAndErase(*end, IRBuilder<>(end).CreateRetVoid());
@@ -127,7 +136,9 @@ Error lowerSubgroupIds(Unit &unit, unsigned width) {
       Value *rank = builder.getInt32(0);
       Value *items = builder.getInt32(1);
       for (unsigned d = 0; d < 3; ++d) {
-        const auto query = [&](Builtin what) { return builder.CreateTrunc(callBuiltin(builder, what, d), builder.getInt32Ty()); };
+        const auto query = [&](Builtin what) {
+          return builder.CreateTrunc(callBuiltin(builder, what, d), builder.getInt32Ty());
+        };
         rank = builder.CreateAdd(rank, builder.CreateMul(query(Builtin::LocalId), items));
         items = builder.CreateMul(items, query(Builtin::LocalSize));
       }
@@ -150,7 +161,8 @@ Error lowerDispatchIds(Unit &unit, function_ref<Value *(IRBuilder<> &, Builtin, 
   for (Function *entry : entries(unit.module)) {
     const detail::Conditions &when = descriptionOf(*entry, unit.variant).when;
     lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
-      if (!is_contained({Builtin::LocalId, Builtin::LocalSize, Builtin::DispatchGroup, Builtin::DispatchId}, builtin))
+      if (!is_contained({Builtin::LocalId, Builtin::LocalSize, Builtin::DispatchGroup, Builtin::DispatchId},
+                        builtin))
         return nullptr;
       const unsigned d = cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
       const uint32_t fixedSize = unit.variant.groupSize[d];

@@ -12,8 +12,9 @@ Error placeLocalVariables(Unit &unit) {
     if (!isLocalVariable(global) || global.getAddressSpace() == LocalSpace)
       continue;
     Type *type = flatType(global.getValueType(), layout);
-    auto *placed = new GlobalVariable(unit.module, type, false, GlobalValue::InternalLinkage, UndefValue::get(type), "",
-                                      &global, GlobalValue::NotThreadLocal, LocalSpace);
+    auto *placed =
+        new GlobalVariable(unit.module, type, false, GlobalValue::InternalLinkage, UndefValue::get(type), "",
+                           &global, GlobalValue::NotThreadLocal, LocalSpace);
     placed->takeName(&global);
     placed->setAlignment(std::max(global.getAlign().valueOrOne(), layout.getABITypeAlign(type)));
     bytes = alignTo(bytes, *placed->getAlign()) + layout.getTypeAllocSize(type);
@@ -27,7 +28,8 @@ Error placeLocalVariables(Unit &unit) {
 void lowerDynamicLocal(Unit &unit, function_ref<Value *(Function &)> start) {
   for (Function *entry : entries(unit.module))
     lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) {
-      return builtin == Builtin::DynamicLocal ? builder.CreateAddrSpaceCast(start(*entry), call.getType()) : nullptr;
+      return builtin == Builtin::DynamicLocal ? builder.CreateAddrSpaceCast(start(*entry), call.getType())
+                                              : nullptr;
     });
 }
 

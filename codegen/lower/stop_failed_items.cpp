@@ -64,7 +64,8 @@ private:
   BasicBlock *newBlock(const char *name) { return BasicBlock::Create(entry.getContext(), name, &entry); }
 
   GlobalVariable *clearGroupFlag() {
-    auto *flag = new GlobalVariable(*entry.getParent(), builder.getInt32Ty(), false, GlobalValue::ExternalLinkage, nullptr, "failed");
+    auto *flag = new GlobalVariable(*entry.getParent(), builder.getInt32Ty(), false,
+                                    GlobalValue::ExternalLinkage, nullptr, "failed");
     flag->addAttribute(localAttribute);
     flag->setAlignment(Align(4));
     builder.CreateStore(builder.getInt32(0), flag)->setAtomic(AtomicOrdering::Monotonic);
@@ -136,10 +137,12 @@ Error stopFailedItems(Unit &unit) {
   const SmallVector<ReturnInst *> returns = collect<ReturnInst>(entry);
   Rounds rounds(entry, !all_of(waits, isSubgroupOperation), any_of(waits, isSubgroupOperation));
   for (ReturnInst *exit : returns)
-    rounds.leave(*exit->getParent(), is_contained(failing, exit->getParent()) ? Rounds::Failed : Rounds::Done, nullptr);
+    rounds.leave(*exit->getParent(), is_contained(failing, exit->getParent()) ? Rounds::Failed : Rounds::Done,
+                 nullptr);
   for (CallInst *wait : waits) {
     const bool isBarrier = !isSubgroupOperation(wait);
-    rounds.leave(*wait->getParent()->getSinglePredecessor(), isBarrier ? Rounds::AtBarrier : Rounds::AtSubgroupOperation, wait->getParent());
+    rounds.leave(*wait->getParent()->getSinglePredecessor(),
+                 isBarrier ? Rounds::AtBarrier : Rounds::AtSubgroupOperation, wait->getParent());
     if (isBarrier)
       wait->eraseFromParent();
   }

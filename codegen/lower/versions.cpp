@@ -43,7 +43,8 @@ std::vector<std::vector<Conditions::Value>> valueCombinations(const SourceKernel
 /// items communicate this holds only for the arrays that none of them writes.
 void markDistinctArrays(const Unit &unit, Function &entry) {
   const bool communicates = any_of(instructions(entry), [](const Instruction &each) {
-    return each.isAtomic() || each.isVolatile() || builtinOf(&each) == Builtin::Barrier || builtinOf(&each) == Builtin::Fence;
+    return each.isAtomic() || each.isVolatile() || builtinOf(&each) == Builtin::Barrier ||
+           builtinOf(&each) == Builtin::Fence;
   });
   const std::vector<detail::Access> access = analyzeAccess(entry, unit.source.signature.args.size());
   for (Argument &parameter : entry.args())
@@ -71,8 +72,12 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
   Function &general = generalEntry(unit.module);
   const bool worthCopying = unit.options.optLevel > 0 && general.getInstructionCount() <= largestCopiedKernel;
   for (const std::vector<Conditions::Value> &values : valueCombinations(unit.source)) {
-    Conditions fast{.plainRange = true, .maxRank = rankOf(general), .index32 = true, .noOverlap = plan.noOverlap,
-                    .values = values, .multiples = {}};
+    Conditions fast{.plainRange = true,
+                    .maxRank = rankOf(general),
+                    .index32 = true,
+                    .noOverlap = plan.noOverlap,
+                    .values = values,
+                    .multiples = {}};
     if (worthCopying && plan.wholeGroups && !unit.variant.grouped) {
       Conditions exact = fast;
       exact.wholeGroups = true;

@@ -42,7 +42,9 @@ Error foldLongDouble(Unit &unit) {
   foldLogarithms(entry);
   FunctionPipeline(unit, "sccp,instsimplify,simplifycfg<no-speculate-blocks>,adce").run(entry);
   if (usesLongDouble(entry))
-    FunctionPipeline(unit, "loop(loop-rotate,loop-unroll-full),sccp,instsimplify,simplifycfg<no-speculate-blocks>,adce").run(entry);
+    FunctionPipeline(
+        unit, "loop(loop-rotate,loop-unroll-full),sccp,instsimplify,simplifycfg<no-speculate-blocks>,adce")
+        .run(entry);
   return Error::success();
 }
 

@@ -86,13 +86,13 @@ private:
         return error;
       size += callee->getInstructionCount();
       if (size > largestKernel)
-        return inputError(Diagnostic(unit.source.location,
-                                     "kernel '" + unit.name() + "' has more than " +
-                                         std::to_string(largestKernel) +
-                                         " instructions once its calls are inlined; call helpers from loops"));
+        return inputError(
+            Diagnostic(unit.source.location,
+                       "kernel '" + unit.name() + "' has more than " + std::to_string(largestKernel) +
+                           " instructions once its calls are inlined; call helpers from loops"));
       InlineFunctionInfo info;
       const bool readsEllipsis = callee->isVarArg() && any_of(instructions(*callee), IsaPred<VAStartInst>);
-changed |= !readsEllipsis && InlineFunction(*call, info).isSuccess();
+      changed |= !readsEllipsis && InlineFunction(*call, info).isSuccess();
     }
     return changed;
   }

@@ -67,12 +67,12 @@ Value *nameWideConversion(IRBuilder<> &builder, CastInst &cast) {
 } // namespace
 
 bool isNamedMath(Intrinsic::ID id) {
-  return is_contained({Intrinsic::acos,   Intrinsic::asin,      Intrinsic::atan,    Intrinsic::cos,
-                       Intrinsic::cosh,   Intrinsic::exp,       Intrinsic::exp10,   Intrinsic::exp2,
-                       Intrinsic::frexp,  Intrinsic::ldexp,     Intrinsic::llrint,  Intrinsic::llround,
-                       Intrinsic::log,    Intrinsic::log10,     Intrinsic::log2,    Intrinsic::lrint,
-                       Intrinsic::lround, Intrinsic::nearbyint, Intrinsic::pow,     Intrinsic::powi,
-                       Intrinsic::round,  Intrinsic::roundeven, Intrinsic::sin,     Intrinsic::sinh,
+  return is_contained({Intrinsic::acos,   Intrinsic::asin,      Intrinsic::atan,   Intrinsic::cos,
+                       Intrinsic::cosh,   Intrinsic::exp,       Intrinsic::exp10,  Intrinsic::exp2,
+                       Intrinsic::frexp,  Intrinsic::ldexp,     Intrinsic::llrint, Intrinsic::llround,
+                       Intrinsic::log,    Intrinsic::log10,     Intrinsic::log2,   Intrinsic::lrint,
+                       Intrinsic::lround, Intrinsic::nearbyint, Intrinsic::pow,    Intrinsic::powi,
+                       Intrinsic::round,  Intrinsic::roundeven, Intrinsic::sin,    Intrinsic::sinh,
                        Intrinsic::tan,    Intrinsic::tanh},
                       id);
 }

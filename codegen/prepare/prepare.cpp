@@ -6,14 +6,16 @@
 namespace kiln {
 
 llvm::Error prepare(Unit &unit) {
-  const auto linkBuiltins = [](Unit &unit) { return linkLibrary(unit.module, pathOf(DeviceLibrary::Builtins)); };
+  const auto linkBuiltins = [](Unit &unit) {
+    return linkLibrary(unit.module, pathOf(DeviceLibrary::Builtins));
+  };
   return runPasses(unit, {
                              {"mark-failures", markFailures},
                              {"hoist-local-variables", hoistLocalVariables},
                              {"drop-host-details", dropHostDetails},
                              {"link-builtins", linkBuiltins},
                              {"inline-everything", inlineEverything},
-{"fold-long-double", foldLongDouble},
+                             {"fold-long-double", foldLongDouble},
                              {"refuse-host-only-code", refuseHostOnlyCode},
                              {"number-functions", numberFunctions},
                              {"name-math-calls", nameMathCalls},

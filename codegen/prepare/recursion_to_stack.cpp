@@ -37,8 +37,8 @@ bool isLiveAt(const AllocaInst &variable, const BasicBlock &from) {
   SmallPtrSet<const BasicBlock *, 32> seen{&from};
   while (!work.empty()) {
     const BasicBlock *block = work.pop_back_val();
-    const auto access =
-        find_if(*block, [&](const Instruction &other) { return getLoadStorePointerOperand(&other) == &variable; });
+    const auto access = find_if(
+        *block, [&](const Instruction &other) { return getLoadStorePointerOperand(&other) == &variable; });
     if (access != block->end()) {
       if (isa<LoadInst>(*access))
         return true;
@@ -96,8 +96,8 @@ void replaceRecursionWithStack(Function &function, unsigned depth) {
 
   SmallVector<SmallVector<AllocaInst *>> live;
   for (const BasicBlock *continuation : continuations)
-    live.push_back(to_vector(
-        make_filter_range(variables, [&](const AllocaInst *each) { return isLiveAt(*each, *continuation); })));
+    live.push_back(to_vector(make_filter_range(
+        variables, [&](const AllocaInst *each) { return isLiveAt(*each, *continuation); })));
 
   for (const auto &[number, call, continuation, saved] : enumerate(calls, continuations, live)) {
     builder.SetInsertPoint(call);

@@ -20,7 +20,8 @@ std::string readableName(const Value &value) {
   ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction())
     return demangle(symbol);
-  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr), std::free);
+  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
+                                                         std::free);
   return name.get();
 }
 
@@ -95,7 +96,8 @@ Expected<std::optional<Refusal>> refuseCall(const CallBase &call) {
     return Refusal{"reaches the recursive function '" + readableName(*callee) + "'",
                    "it calls itself from here; use a loop instead"};
   if (symbol == "__cxa_allocate_exception" || symbol == "__cxa_throw" || symbol == "__cxa_rethrow")
-    return Refusal{"reaches a 'throw'", "use assert() to fail the launch, or write an error code to an array"};
+    return Refusal{"reaches a 'throw'",
+                   "use assert() to fail the launch, or write an error code to an array"};
   if (allocates(symbol))
     return Refusal{"allocates or frees memory ('" + readableName(*callee) + "')",
                    "use a std::array, or pass the memory in as a parameter"};
@@ -147,7 +149,8 @@ std::optional<Refusal> refuseOperation(const Instruction &instruction) {
     return Refusal{"has an array whose length is not known at compile time",
                    "give it a constant length, or pass the memory in as a parameter"};
   if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(instruction) &&
-      involves(instruction, [](Type *type) { return type->isIntegerTy() && type->getIntegerBitWidth() > 128; }))
+      involves(instruction,
+               [](Type *type) { return type->isIntegerTy() && type->getIntegerBitWidth() > 128; }))
     return Refusal{"converts between floating point and an integer of over 128 bits", "narrow it first"};
   if (instruction.isAtomic() && !isa<FenceInst>(instruction)) {
     const Value &accessed = isa<LoadInst>(instruction)

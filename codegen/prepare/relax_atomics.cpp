@@ -31,7 +31,8 @@ AtomicOrdering relax(Instruction &atomic, SyncScope::ID scope) {
 void fenceBefore(Instruction &place, AtomicOrdering order, Scope scope) {
   IRBuilder<> builder(&place);
   callBuiltin(builder, Builtin::Fence,
-              {builder.getInt32(static_cast<unsigned>(toCABI(order))), builder.getInt32(static_cast<unsigned>(scope))});
+              {builder.getInt32(static_cast<unsigned>(toCABI(order))),
+               builder.getInt32(static_cast<unsigned>(scope))});
 }
 
 /// The widest scope serves where the scope is not a constant.
@@ -69,7 +70,8 @@ Error relaxAtomics(Unit &unit) {
       const Scope scope = builtinOf(address) == Builtin::Scoped
                               ? scopeIn(cast<CallInst>(address)->getArgOperand(1))
                               : Scope::Device;
-      const AtomicOrdering order = relax(*instruction, scope == Scope::Group ? groupScope : SyncScope::System);
+      const AtomicOrdering order =
+          relax(*instruction, scope == Scope::Group ? groupScope : SyncScope::System);
       const AtomicOrdering fenced =
           order == AtomicOrdering::SequentiallyConsistent ? order : AtomicOrdering::AcquireRelease;
       if (isReleaseOrStronger(order))

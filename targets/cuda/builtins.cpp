@@ -15,28 +15,38 @@ constexpr uint64_t mostStaticShared = 48 << 10;
 Value *specialRegister(IRBuilder<> &builder, Builtin what, unsigned dimension) {
   using namespace Intrinsic;
   static constexpr ID ids[] = {nvvm_read_ptx_sreg_tid_x, nvvm_read_ptx_sreg_tid_y, nvvm_read_ptx_sreg_tid_z};
-  static constexpr ID sizes[] = {nvvm_read_ptx_sreg_ntid_x, nvvm_read_ptx_sreg_ntid_y, nvvm_read_ptx_sreg_ntid_z};
-  static constexpr ID groups[] = {nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y, nvvm_read_ptx_sreg_ctaid_z};
-  return builder.CreateIntrinsic((what == Builtin::LocalId ? ids : what == Builtin::LocalSize ? sizes : groups)[dimension], {}, {});
+  static constexpr ID sizes[] = {nvvm_read_ptx_sreg_ntid_x, nvvm_read_ptx_sreg_ntid_y,
+                                 nvvm_read_ptx_sreg_ntid_z};
+  static constexpr ID groups[] = {nvvm_read_ptx_sreg_ctaid_x, nvvm_read_ptx_sreg_ctaid_y,
+                                  nvvm_read_ptx_sreg_ctaid_z};
+  return builder.CreateIntrinsic((what == Builtin::LocalId     ? ids
+                                  : what == Builtin::LocalSize ? sizes
+                                                               : groups)[dimension],
+                                 {}, {});
 }
 
 /// The lanes of this warp, of which the last one of a group may lack some.
 Value *warpMask(IRBuilder<> &builder) {
-  return builder.CreateLShr(builder.getInt32(~0U),
-                            builder.CreateSub(builder.getInt32(warpSize), callBuiltin(builder, Builtin::SubgroupSize)));
+  return builder.CreateLShr(
+      builder.getInt32(~0U),
+      builder.CreateSub(builder.getInt32(warpSize), callBuiltin(builder, Builtin::SubgroupSize)));
 }
 
 Value *lowerCollective(IRBuilder<> &builder, Builtin builtin, CallInst &call) {
   switch (builtin) {
   case Builtin::SubgroupShuffle:
-    return builder.CreateIntrinsic(Intrinsic::nvvm_shfl_sync_idx_i32, {},
-                                   {warpMask(builder), call.getArgOperand(0), call.getArgOperand(1), builder.getInt32(warpSize - 1)});
+    return builder.CreateIntrinsic(
+        Intrinsic::nvvm_shfl_sync_idx_i32, {},
+        {warpMask(builder), call.getArgOperand(0), call.getArgOperand(1), builder.getInt32(warpSize - 1)});
   case Builtin::SubgroupBallot:
-    return builder.CreateZExt(builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {}, {warpMask(builder), call.getArgOperand(0)}), call.getType());
+    return builder.CreateZExt(builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {},
+                                                      {warpMask(builder), call.getArgOperand(0)}),
+                              call.getType());
   case Builtin::Barrier:
     return builder.CreateIntrinsic(Intrinsic::nvvm_barrier0, {}, {});
   case Builtin::Fence:
-    return builder.CreateIntrinsic(fenceScope(call) == Scope::Group ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl, {}, {});
+    return builder.CreateIntrinsic(
+        fenceScope(call) == Scope::Group ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl, {}, {});
   default:
     return nullptr;
   }
@@ -61,7 +71,9 @@ Error placeSharedMemory(Unit &unit) {
 
   GlobalVariable &dynamic = addDynamicLocalArray(unit.module);
   IRBuilder<> builder(unit.module.getContext());
-  const auto at = [&](uint64_t offset) { return builder.CreateConstGEP1_32(builder.getInt8Ty(), &dynamic, offset); };
+  const auto at = [&](uint64_t offset) {
+    return builder.CreateConstGEP1_32(builder.getInt8Ty(), &dynamic, offset);
+  };
   uint64_t end = 0;
   for (GlobalVariable &global : make_early_inc_range(unit.module.globals()))
     if (moves && global.getAddressSpace() == LocalSpace && &global != &dynamic) {

@@ -29,8 +29,9 @@ struct Generation {
 };
 
 /// The architectures that LLVM knows. A later one gets the code of the last.
-constexpr Generation generations[] = {{50, 600}, {52, 600}, {53, 600}, {60, 600}, {61, 600}, {62, 600}, {70, 600},
-                                      {72, 601}, {75, 603}, {80, 700}, {86, 701}, {87, 704}, {89, 708}, {90, 708}};
+constexpr Generation generations[] = {{50, 600}, {52, 600}, {53, 600}, {60, 600}, {61, 600},
+                                      {62, 600}, {70, 600}, {72, 601}, {75, 603}, {80, 700},
+                                      {86, 701}, {87, 704}, {89, 708}, {90, 708}};
 
 /// The newest generation that the target's chip and driver both take.
 const Generation *generationFor(const detail::Capabilities &device) {
@@ -50,12 +51,14 @@ struct Toolkit {
 Toolkit findToolkit() {
   Toolkit found;
   const char *named = std::getenv("CUDA_PATH");
-  ErrorOr<std::string> program = named ? sys::findProgramByName("ptxas", {std::string(named) + "/bin"}) : sys::findProgramByName("ptxas");
+  ErrorOr<std::string> program = named ? sys::findProgramByName("ptxas", {std::string(named) + "/bin"})
+                                       : sys::findProgramByName("ptxas");
   SmallString<128> real;
   if (!program || sys::fs::real_path(*program, real))
     return found;
   found.ptxas = *program;
-  const std::string library = (sys::path::parent_path(sys::path::parent_path(real)) + "/nvvm/libdevice/libdevice.10.bc").str();
+  const std::string library =
+      (sys::path::parent_path(sys::path::parent_path(real)) + "/nvvm/libdevice/libdevice.10.bc").str();
   if (sys::fs::exists(library))
     found.libdevice = library;
   return found;
@@ -95,11 +98,13 @@ Error annotateKernels(Unit &unit) {
   for (Function *entry : entries(unit.module)) {
     const auto annotate = [&](StringRef key, unsigned value) {
       unit.module.getOrInsertNamedMetadata("nvvm.annotations")
-          ->addOperand(MDNode::get(context, {ValueAsMetadata::get(entry), MDString::get(context, key),
-                                             ValueAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), value))}));
+          ->addOperand(MDNode::get(
+              context, {ValueAsMetadata::get(entry), MDString::get(context, key),
+                        ValueAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), value))}));
     };
     annotate("kernel", 1);
-    for (const auto &[key, size] : zip(ArrayRef<StringRef>{"maxntidx", "maxntidy", "maxntidz"}, unit.variant.groupSize))
+    for (const auto &[key, size] :
+         zip(ArrayRef<StringRef>{"maxntidx", "maxntidy", "maxntidz"}, unit.variant.groupSize))
       if (size != 0)
         annotate(key, size);
   }
@@ -113,9 +118,11 @@ public:
     if (!generationFor(target.device))
       return inputError("target '" + target.name + "': the cuda back end needs at least sm_50 and PTX 6.0");
     if (target.cubin == true && !toolkit().ptxas)
-      return inputError("target '" + target.name + "' asks for a cubin, and ptxas is not on PATH or in CUDA_PATH");
+      return inputError("target '" + target.name +
+                        "' asks for a cubin, and ptxas is not on PATH or in CUDA_PATH");
     if (target.math == detail::MathLibrary::Device && !toolkit().libdevice)
-      return inputError("target '" + target.name + "' asks for NVIDIA's math, and no libdevice lies beside ptxas");
+      return inputError("target '" + target.name +
+                        "' asks for NVIDIA's math, and no libdevice lies beside ptxas");
     if (!target.math)
       target.math = toolkit().libdevice ? detail::MathLibrary::Device : detail::MathLibrary::Portable;
     target.device.subgroupSizes = {32};
@@ -145,20 +152,27 @@ public:
     if (!machine)
       return machine.takeError();
     retarget(unit, **machine);
-    return runPasses(unit, {
-        {"keep-only-lines", keepOnlyLines},
-        {"expand-atomics", [](Unit &unit) { return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All : FloatAdd::None); }},
-        {"apply-fp64-policy", applyFp64Policy},
-        {"stop-failed-items", stopFailedItems},
-        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
-        {"link-math", linkCudaMath},
-        {"lower-ids", lowerIds},
-        {"lower-builtins", lowerCudaBuiltins},
-        {"optimize", optimize},
-        {"place-shared-memory", placeSharedMemory},
-        {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
-        {"annotate-kernels", annotateKernels},
-    });
+    return runPasses(
+        unit, {
+                  {"keep-only-lines", keepOnlyLines},
+                  {"expand-atomics",
+                   [](Unit &unit) {
+                     return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics)
+                                                    ? FloatAdd::All
+                                                    : FloatAdd::None);
+                   }},
+                  {"apply-fp64-policy", applyFp64Policy},
+                  {"stop-failed-items", stopFailedItems},
+                  {"add-versions",
+                   [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+                  {"link-math", linkCudaMath},
+                  {"lower-ids", lowerIds},
+                  {"lower-builtins", lowerCudaBuiltins},
+                  {"optimize", optimize},
+                  {"place-shared-memory", placeSharedMemory},
+                  {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
+                  {"annotate-kernels", annotateKernels},
+              });
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {

@@ -19,7 +19,8 @@ Value *dispatchValue(IRBuilder<> &builder, Builtin what, unsigned dimension) {
     return builder.CreateIntrinsic((what == Builtin::LocalId ? ids : groups)[dimension], {}, {});
   // The HSA dispatch packet has the group's sizes as its 16-bit fields 2 to 4.
   Value *packet = builder.CreateIntrinsic(amdgcn_dispatch_ptr, {}, {});
-  LoadInst *size = builder.CreateLoad(builder.getInt16Ty(), builder.CreateConstGEP1_32(builder.getInt16Ty(), packet, 2 + dimension));
+  LoadInst *size = builder.CreateLoad(
+      builder.getInt16Ty(), builder.CreateConstGEP1_32(builder.getInt16Ty(), packet, 2 + dimension));
   size->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
   return builder.CreateZExt(size, builder.getInt32Ty());
 }
@@ -40,9 +41,12 @@ Error lowerHipBuiltins(Unit &unit, unsigned lanes) {
     lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
       switch (builtin) {
       case Builtin::SubgroupShuffle: // The instruction addresses lanes in bytes.
-        return builder.CreateIntrinsic(Intrinsic::amdgcn_ds_bpermute, {}, {builder.CreateShl(call.getArgOperand(1), 2), call.getArgOperand(0)});
+        return builder.CreateIntrinsic(Intrinsic::amdgcn_ds_bpermute, {},
+                                       {builder.CreateShl(call.getArgOperand(1), 2), call.getArgOperand(0)});
       case Builtin::SubgroupBallot:
-        return builder.CreateZExt(builder.CreateIntrinsic(Intrinsic::amdgcn_ballot, builder.getIntNTy(lanes), call.getArgOperand(0)), call.getType());
+        return builder.CreateZExt(builder.CreateIntrinsic(Intrinsic::amdgcn_ballot, builder.getIntNTy(lanes),
+                                                          call.getArgOperand(0)),
+                                  call.getType());
       case Builtin::Barrier:
         builder.CreateFence(AtomicOrdering::Release, amdScope(context, Scope::Group));
         builder.CreateIntrinsic(Intrinsic::amdgcn_s_barrier, {}, {});
@@ -63,15 +67,17 @@ Error placeAmdMemory(Unit &unit) {
     if (slot->getAddressSpace() == amdPrivateSpace)
       continue;
     IRBuilder<> builder(slot);
-    AllocaInst *placed = builder.CreateAlloca(slot->getAllocatedType(), amdPrivateSpace, slot->getArraySize());
+    AllocaInst *placed =
+        builder.CreateAlloca(slot->getAllocatedType(), amdPrivateSpace, slot->getArraySize());
     placed->setAlignment(slot->getAlign());
     replaceAndErase(*slot, builder.CreateAddrSpaceCast(placed, slot->getType()));
   }
   for (GlobalVariable &global : make_early_inc_range(unit.module.globals())) {
     if (!global.isConstant() || global.getAddressSpace() != 0)
       continue;
-    auto *placed = new GlobalVariable(unit.module, global.getValueType(), true, global.getLinkage(), global.getInitializer(),
-                                      "", &global, GlobalValue::NotThreadLocal, amdConstantSpace);
+    auto *placed = new GlobalVariable(unit.module, global.getValueType(), true, global.getLinkage(),
+                                      global.getInitializer(), "", &global, GlobalValue::NotThreadLocal,
+                                      amdConstantSpace);
     placed->copyAttributesFrom(&global);
     placed->takeName(&global);
     global.replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(placed, global.getType()));

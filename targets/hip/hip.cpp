@@ -25,7 +25,8 @@ constexpr unsigned codeObjectVersion = 500;
 StringRef processorOf(const Descriptor &target) { return StringRef(target.device.arch).split(':').first; }
 
 bool hasWave32(const Descriptor &target) {
-  return (AMDGPU::getArchAttrAMDGCN(AMDGPU::parseArchAMDGCN(processorOf(target))) & AMDGPU::FEATURE_WAVE32) != 0;
+  return (AMDGPU::getArchAttrAMDGCN(AMDGPU::parseArchAMDGCN(processorOf(target))) & AMDGPU::FEATURE_WAVE32) !=
+         0;
 }
 
 unsigned lanesOf(const Unit &unit) {
@@ -58,8 +59,9 @@ void defineMathSettings(Unit &unit) {
   for (GlobalVariable &setting : unit.module.globals()) {
     if (!setting.isDeclaration() || !setting.getName().starts_with("__oclc_"))
       continue;
-    const unsigned value = setting.getName() == "__oclc_ISA_version" ? isa.Major * 1000 + isa.Minor * 100 + isa.Stepping
-                                                                     : setting.getName() == "__oclc_correctly_rounded_sqrt32";
+    const unsigned value = setting.getName() == "__oclc_ISA_version"
+                               ? isa.Major * 1000 + isa.Minor * 100 + isa.Stepping
+                               : setting.getName() == "__oclc_correctly_rounded_sqrt32";
     setting.setInitializer(ConstantInt::get(setting.getValueType(), value));
     setting.setLinkage(GlobalValue::InternalLinkage);
   }
@@ -67,9 +69,10 @@ void defineMathSettings(Unit &unit) {
 
 Error linkHipMath(Unit &unit) {
   if (unit.target.math != detail::MathLibrary::Portable)
-    if (Error error = linkDeviceMath(unit, installedPath("lib/kiln/amdgcn-ocml.bc"), [](StringRef name, bool isFloat) {
-          return ("__ocml_" + name + (isFloat ? "_f32" : "_f64")).str();
-        }))
+    if (Error error =
+            linkDeviceMath(unit, installedPath("lib/kiln/amdgcn-ocml.bc"), [](StringRef name, bool isFloat) {
+              return ("__ocml_" + name + (isFloat ? "_f32" : "_f64")).str();
+            }))
       return error;
   defineMathSettings(unit);
   return linkPortableMath(unit);
@@ -85,7 +88,8 @@ Error describeAmdKernels(Unit &unit) {
     function->setCallingConv(CallingConv::AMDGPU_KERNEL);
     function->addFnAttr("uniform-work-group-size", "true");
     const auto [x, y, z] = unit.variant.groupSize;
-    function->addFnAttr("amdgpu-flat-work-group-size", x == 0 ? "1,1024" : utostr(x * y * z) + "," + utostr(x * y * z));
+    function->addFnAttr("amdgpu-flat-work-group-size",
+                        x == 0 ? "1,1024" : utostr(x * y * z) + "," + utostr(x * y * z));
   }
   return Error::success();
 }
@@ -106,7 +110,8 @@ public:
       AMDGPU::fillValidArchListAMDGCN(known);
       erase_if(known, [](StringRef each) { return !each.starts_with("gfx") || each.contains("generic"); });
       return inputError("target '" + given.name + "': " +
-                        detail::unknownName("processor", processorOf(given), SmallVector<std::string_view>(known.begin(), known.end())));
+                        detail::unknownName("processor", processorOf(given),
+                                            SmallVector<std::string_view>(known.begin(), known.end())));
     }
     Descriptor target = given;
     if (target.device.subgroupSizes.empty() || !hasWave32(target))
@@ -130,25 +135,33 @@ public:
     if (!machine)
       return machine.takeError();
     // Until the variables have moved, the module cannot take the device's layout.
-    if (Error error = runPasses(unit, {
-        {"keep-only-lines", keepOnlyLines},
-        {"expand-atomics", [](Unit &unit) { return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All : FloatAdd::None); }},
-        {"apply-fp64-policy", applyFp64Policy},
-        {"stop-failed-items", stopFailedItems},
-        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
-        {"link-math", linkHipMath},
-        {"place-amd-memory", placeAmdMemory},
-    }))
+    if (Error error = runPasses(
+            unit, {
+                      {"keep-only-lines", keepOnlyLines},
+                      {"expand-atomics",
+                       [](Unit &unit) {
+                         return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics)
+                                                        ? FloatAdd::All
+                                                        : FloatAdd::None);
+                       }},
+                      {"apply-fp64-policy", applyFp64Policy},
+                      {"stop-failed-items", stopFailedItems},
+                      {"add-versions",
+                       [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+                      {"link-math", linkHipMath},
+                      {"place-amd-memory", placeAmdMemory},
+                  }))
       return error;
     retarget(unit, **machine);
-    return runPasses(unit, {
-        {"lower-ids", lowerIds},
-        {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
-        {"place-local-memory", placeAmdLocalMemory},
-        {"describe-kernels", describeAmdKernels},
-        {"optimize", optimize},
-        {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
-    });
+    return runPasses(
+        unit, {
+                  {"lower-ids", lowerIds},
+                  {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
+                  {"place-local-memory", placeAmdLocalMemory},
+                  {"describe-kernels", describeAmdKernels},
+                  {"optimize", optimize},
+                  {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
+              });
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {
@@ -165,7 +178,9 @@ public:
     return std::vector{binary};
   }
 
-  Expected<std::string> disassemble(detail::Format, StringRef bytes) const override { return disassembleObject(bytes); }
+  Expected<std::string> disassemble(detail::Format, StringRef bytes) const override {
+    return disassembleObject(bytes);
+  }
 };
 
 } // namespace

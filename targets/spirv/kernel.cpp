@@ -32,9 +32,11 @@ Error addByteOffsets(Unit &unit) {
     return Error::success();
   for (Function *entry : entries(unit.module))
     for (Argument &parameter : entry->args())
-      if (const ParamLabel label = labelOf(parameter); label.kind == ParamKind::Pointer && !parameter.use_empty()) {
+      if (const ParamLabel label = labelOf(parameter);
+          label.kind == ParamKind::Pointer && !parameter.use_empty()) {
         IRBuilder<> builder(&entry->getEntryBlock(), entry->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-        Value *start = builder.CreateInBoundsPtrAdd(&parameter, findParam(*entry, {ParamKind::ByteOffset, label.arg}));
+        Value *start =
+            builder.CreateInBoundsPtrAdd(&parameter, findParam(*entry, {ParamKind::ByteOffset, label.arg}));
         parameter.replaceUsesWithIf(start, [&](const Use &use) { return use.getUser() != start; });
       }
   return Error::success();
@@ -49,7 +51,8 @@ Error passDynamicLocal(Unit &unit) {
 
 Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
   Descriptor view = bareDescriptor(target.device.backend);
-  view.device.deviceType = target.device.deviceType == detail::DeviceType::Cpu ? detail::DeviceType::Cpu : detail::DeviceType::Any;
+  view.device.deviceType =
+      target.device.deviceType == detail::DeviceType::Cpu ? detail::DeviceType::Cpu : detail::DeviceType::Any;
   view.device.spirv = std::min(target.device.spirv.value_or(subgroupVersion), subgroupVersion);
   view.math = target.math;
   if (!target.device.allows(Feature::GenericPointers))
@@ -97,18 +100,23 @@ Expected<std::vector<Binary>> KernelSpirvBackend::emit(Unit &unit) const {
 
   // The translator writes the lowest version that serves, but uses what the limit allows for hints.
   Binary binary{detail::Format::SpirvKernel, "", unit.variant.requirements};
-  const detail::Version limit = std::max({binary.requirements.spirv, std::min(*unit.target.device.spirv, usualVersion), 100U});
+  const detail::Version limit =
+      std::max({binary.requirements.spirv, std::min(*unit.target.device.spirv, usualVersion), 100U});
   const std::string version = "--spirv-max-version=" + detail::printVersion(limit);
   std::string extensions = "--spirv-ext=-all";
   for (const std::string &extension : binary.requirements.extensions)
     extensions += ",+" + extension;
-  if (Error error = runFilter(*translator, {version, extensions, "--spirv-fp-contract=off", "INPUT", "-o", "OUTPUT"}, toBitcode(unit.module))
-                        .moveInto(binary.bytes))
+  if (Error error =
+          runFilter(*translator, {version, extensions, "--spirv-fp-contract=off", "INPUT", "-o", "OUTPUT"},
+                    toBitcode(unit.module))
+              .moveInto(binary.bytes))
     return error;
+  binary.bytes = withoutDebugInstructions(binary.bytes);
   keepFile(unit, "spv", binary.bytes);
 
   binary.requirements.spirv = spirvVersionOf(binary.bytes);
-  // The validator's OpenCL rules end at SPIR-V 1.2, and know nothing of the optional 64-bit and float atomics.
+  // The validator's OpenCL rules end at SPIR-V 1.2, and know nothing of the optional 64-bit and float
+  // atomics.
   const detail::FeatureSet features = binary.requirements.features;
   const bool isCore = binary.requirements.spirv <= usualVersion && !features.has(Feature::Atomics64) &&
                       !features.has(Feature::FloatAtomics) && !features.has(Feature::Fp16);
@@ -117,6 +125,8 @@ Expected<std::vector<Binary>> KernelSpirvBackend::emit(Unit &unit) const {
   return std::vector{binary};
 }
 
-Expected<std::string> KernelSpirvBackend::disassemble(detail::Format, StringRef bytes) const { return disassembleSpirv(bytes); }
+Expected<std::string> KernelSpirvBackend::disassemble(detail::Format, StringRef bytes) const {
+  return disassembleSpirv(bytes);
+}
 
 } // namespace kiln

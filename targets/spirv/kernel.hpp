@@ -1,5 +1,6 @@
 // Kernel SPIR-V, which OpenCL and Level Zero both take. The translator turns LLVM IR into it, but only a
-// subset, so the optimizer's output is legalized first. The driver optimizes once more when it loads a module.
+// subset, so the optimizer's output is legalized first. The driver optimizes once more when it loads a
+// module.
 #pragma once
 
 #include "targets/backend.hpp"

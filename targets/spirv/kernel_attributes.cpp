@@ -11,7 +11,8 @@ namespace {
 void setNumbers(Function &entry, StringRef key, ArrayRef<uint32_t> numbers) {
   SmallVector<Metadata *> operands;
   for (const uint32_t number : numbers)
-    operands.push_back(ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(entry.getContext()), number)));
+    operands.push_back(
+        ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(entry.getContext()), number)));
   entry.setMetadata(key, MDNode::get(entry.getContext(), operands));
 }
 
@@ -23,7 +24,8 @@ Error describeSpirvKernels(Unit &unit) {
   detail::Requirements &needs = unit.variant.requirements;
   // The attributes that would need a later version of SPIR-V.
   AttributeMask hints;
-  for (const Attribute::AttrKind kind : {Attribute::Alignment, Attribute::Dereferenceable, Attribute::ReadNone, Attribute::WriteOnly})
+  for (const Attribute::AttrKind kind :
+       {Attribute::Alignment, Attribute::Dereferenceable, Attribute::ReadNone, Attribute::WriteOnly})
     hints.addAttribute(kind);
 
   for (Function &function : unit.module) {
@@ -49,7 +51,8 @@ Error describeSpirvKernels(Unit &unit) {
     if (auto *call = dyn_cast<CallInst>(instruction))
       call->setCallingConv(call->getCalledFunction()->getCallingConv());
   }
-  unit.module.setDataLayout("e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024");
+  unit.module.setDataLayout(
+      "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024");
   return Error::success();
 }
 

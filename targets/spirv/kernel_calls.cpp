@@ -17,13 +17,16 @@ char mangledLetter(const Type *type) {
 }
 
 /// Calls `__spirv_NAME`, which the translator knows by its C++ name. A pointer points to a `pointee`.
-CallInst *callSpirv(IRBuilder<> &builder, const Twine &name, Type *result, ArrayRef<Value *> arguments, Type *pointee = nullptr) {
+CallInst *callSpirv(IRBuilder<> &builder, const Twine &name, Type *result, ArrayRef<Value *> arguments,
+                    Type *pointee = nullptr) {
   const std::string plain = ("__spirv_" + name).str();
   std::string mangled = "_Z" + utostr(plain.size()) + plain + (arguments.empty() ? "v" : "");
   for (const Value *argument : arguments) {
     Type *type = argument->getType();
     if (type->isPointerTy())
-      mangled += type->getPointerAddressSpace() == PrivateSpace ? "P" : "PU3AS" + utostr(type->getPointerAddressSpace());
+      mangled += type->getPointerAddressSpace() == PrivateSpace
+                     ? "P"
+                     : "PU3AS" + utostr(type->getPointerAddressSpace());
     mangled += type->isHalfTy() ? "Dh" : std::string(1, mangledLetter(type->isPointerTy() ? pointee : type));
   }
   return callNamed(builder, mangled, result, arguments, false);
@@ -34,9 +37,10 @@ Value *spirvScope(IRBuilder<> &builder, Scope scope) {
 }
 
 Value *fenceSemantics(IRBuilder<> &builder, AtomicOrdering order) {
-  return builder.getInt32(spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsCrossWorkgroupMemoryMask |
-                          (order == AtomicOrdering::SequentiallyConsistent ? spv::MemorySemanticsSequentiallyConsistentMask
-                                                                           : spv::MemorySemanticsAcquireReleaseMask));
+  return builder.getInt32(
+      spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsCrossWorkgroupMemoryMask |
+      (order == AtomicOrdering::SequentiallyConsistent ? spv::MemorySemanticsSequentiallyConsistentMask
+                                                       : spv::MemorySemanticsAcquireReleaseMask));
 }
 
 const char *variableOf(Builtin builtin) {
@@ -72,11 +76,14 @@ Value *lowerSpirvBuiltin(IRBuilder<> &builder, Builtin builtin, CallInst &call) 
                      {spirvScope(builder, Scope::Group), spirvScope(builder, Scope::Group),
                       fenceSemantics(builder, AtomicOrdering::SequentiallyConsistent)});
   case Builtin::Fence:
-    return callSpirv(builder, "MemoryBarrier", call.getType(), {spirvScope(builder, fenceScope(call)), fenceSemantics(builder, fenceOrder(call))});
+    return callSpirv(builder, "MemoryBarrier", call.getType(),
+                     {spirvScope(builder, fenceScope(call)), fenceSemantics(builder, fenceOrder(call))});
   case Builtin::SubgroupShuffle:
-    return callSpirv(builder, "GroupNonUniformShuffle", call.getType(), {subgroup, call.getArgOperand(0), call.getArgOperand(1)});
+    return callSpirv(builder, "GroupNonUniformShuffle", call.getType(),
+                     {subgroup, call.getArgOperand(0), call.getArgOperand(1)});
   case Builtin::SubgroupBallot: {
-    Value *words = callSpirv(builder, "GroupNonUniformBallot", FixedVectorType::get(builder.getInt32Ty(), 4), {subgroup, call.getArgOperand(0)});
+    Value *words = callSpirv(builder, "GroupNonUniformBallot", FixedVectorType::get(builder.getInt32Ty(), 4),
+                             {subgroup, call.getArgOperand(0)});
     const auto word = [&](unsigned index) {
       return builder.CreateZExt(builder.CreateExtractElement(words, builder.getInt32(index)), call.getType());
     };
@@ -119,7 +126,8 @@ void lowerAtomic(Instruction &atomic) {
   IRBuilder<> builder(&atomic);
   Value *relaxed = builder.getInt32(spv::MemorySemanticsMaskNone);
   const auto call = [&](const Twine &name, Type *result, Type *pointee, ArrayRef<Value *> rest) {
-    SmallVector<Value *> arguments{atomic.getOperand(*addressOperand(atomic)), spirvScope(builder, scopeOf(atomic)), relaxed};
+    SmallVector<Value *> arguments{atomic.getOperand(*addressOperand(atomic)),
+                                   spirvScope(builder, scopeOf(atomic)), relaxed};
     arguments.append(rest.begin(), rest.end());
     return callSpirv(builder, "Atomic" + name, result, arguments, pointee);
   };
@@ -127,15 +135,18 @@ void lowerAtomic(Instruction &atomic) {
   if (isa<LoadInst>(atomic))
     return replaceAndErase(atomic, call("Load", type, type, {}));
   if (isa<StoreInst>(atomic))
-    return replaceAndErase(atomic, call("Store", type, atomic.getOperand(0)->getType(), atomic.getOperand(0)));
+    return replaceAndErase(atomic,
+                           call("Store", type, atomic.getOperand(0)->getType(), atomic.getOperand(0)));
   if (const auto *update = dyn_cast<AtomicRMWInst>(&atomic))
     return replaceAndErase(atomic, call(instructionOf(*update), type, type, atomic.getOperand(1)));
 
   Value *expected = atomic.getOperand(1);
-  Value *old = call("CompareExchange", expected->getType(), expected->getType(), {relaxed, atomic.getOperand(2), expected});
+  Value *old = call("CompareExchange", expected->getType(), expected->getType(),
+                    {relaxed, atomic.getOperand(2), expected});
   Value *succeeded = builder.CreateICmpEQ(old, expected);
   for (User *user : make_early_inc_range(atomic.users()))
-    replaceAndErase(*cast<Instruction>(user), cast<ExtractValueInst>(user)->getIndices().front() == 0 ? old : succeeded);
+    replaceAndErase(*cast<Instruction>(user),
+                    cast<ExtractValueInst>(user)->getIndices().front() == 0 ? old : succeeded);
   atomic.eraseFromParent();
 }
 
@@ -162,9 +173,11 @@ StringRef extendedInstruction(const Function &callee) {
 Error lowerToSpirvCalls(Unit &unit) {
   detail::Requirements &needs = unit.variant.requirements;
   for (Instruction *instruction : collect(unit.module)) {
-    if (builtinOf(instruction) == Builtin::SubgroupShuffle || builtinOf(instruction) == Builtin::SubgroupBallot)
+    if (builtinOf(instruction) == Builtin::SubgroupShuffle ||
+        builtinOf(instruction) == Builtin::SubgroupBallot)
       needs.spirv = 103;
-    if (const auto *update = dyn_cast<AtomicRMWInst>(instruction); update && update->isFloatingPointOperation()) {
+    if (const auto *update = dyn_cast<AtomicRMWInst>(instruction);
+        update && update->isFloatingPointOperation()) {
       needs.features.add(Feature::FloatAtomics);
       needs.extensions = {floatAtomicsExtension.str()};
     }
