@@ -1,0 +1,13 @@
+; PASSES: sort-blocks
+; CHECK: first:
+; CHECK: second:
+; CHECK-NOT: never:
+define void @backwards() {
+  br label %first
+second:
+  ret void
+first:
+  br label %second
+never:
+  ret void
+}
