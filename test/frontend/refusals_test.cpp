@@ -1,0 +1,179 @@
+// What no device can run is an error at the user's line, at every optimization level.
+#include "test/support/workspace.hpp"
+
+namespace kiln::test {
+namespace {
+
+void checkRefused(const std::string &source, const std::string &header = "") {
+  const Workspace work;
+  work.write("types.hpp", header);
+  for (const char *flags : {"--target opencl:cpu", "-O0 --target cuda:gpu,cubin=off"}) {
+    const Run run = work.compile(source, flags);
+    checkDiagnostics(source, run.output);
+    CHECK(run.status == 1);
+  }
+  CHECK_FALSE(std::filesystem::exists(work.path("out")));
+}
+
+} // namespace
+
+TEST_CASE("recursion is refused, with the chain of calls") {
+  checkRefused(R"(
+int walk(int n) { return n < 2 ? n : walk(n - 1) * walk(n - 2); } // error: recursive function 'walk'
+//^ note: use a loop
+int helper(int n) { return walk(n); } // note: 'walk' is called from 'helper'
+[[kiln::kernel]] void k(int *p) { *p = helper(*p); } // note: 'helper' is called from 'k'
+bool even(int n);
+bool odd(int n) { return n != 0 && even(n - 1); } // error: recursive function 'even'
+bool even(int n) { return n == 0 || odd(n - 1); }
+[[kiln::kernel]] void mutual(int *p) { *p = even(*p); }
+)");
+}
+
+TEST_CASE("exceptions and allocation are refused") {
+  checkRefused(R"(
+#include <cstdlib>
+#include <vector>
+[[kiln::kernel]] void throws(int *p) {
+  if (*p < 0)
+    throw 1; // error: reaches a 'throw'
+}
+[[kiln::kernel]] void news(int **p) { *p = new int; } // error: allocates or frees memory ('operator new')
+[[kiln::kernel]] void mallocs(int *p) { *p = *static_cast<int *>(std::malloc(*p)); } // error: 'malloc'
+[[kiln::kernel]] void vectors(int *p) {
+  std::vector<int> values(*p); // error: allocates
+  //^ note: in the library function 'vector'
+  *p = values[0];
+}
+)");
+}
+
+TEST_CASE("calls that do not resolve are refused") {
+  checkRefused(R"(
+#include <cstdio>
+struct Shape { virtual int area() const = 0; };
+[[kiln::kernel]] void virtuals(void *shape, int *p) {
+  *p = static_cast<Shape *>(shape)->area(); // error: virtual or indirect call
+}
+[[kiln::kernel]] void indirect(long address) { reinterpret_cast<void (*)()>(address)(); } // error: indirect call
+int elsewhere(int);
+[[kiln::kernel]] void undefined(int *p) { *p = elsewhere(1); } // error: calls 'elsewhere', which is not defined
+[[kiln::kernel]] void prints(int *p) { std::printf("%d", *p); } // error: calls 'printf'
+//^ note: use kiln::print
+int sum(int n, ...) { __builtin_va_list rest; __builtin_va_start(rest, n); return __builtin_va_arg(rest, int); }
+[[kiln::kernel]] void variadic(int *p) { *p = sum(1, *p); } // error: variadic function 'sum'
+)");
+}
+
+TEST_CASE("mutable globals and statics are refused") {
+  checkRefused(R"(
+int counter;
+thread_local int perThread;
+int seed();
+const int late = seed();
+extern const int table[4];
+[[kiln::kernel]] void global(int *p) { *p = counter; } // error: variable 'counter'
+[[kiln::kernel]] void threads(int *p) { *p = perThread; } // error: variable 'perThread'
+[[kiln::kernel]] void dynamic(int *p) { *p = late; } // error: variable 'late'
+[[kiln::kernel]] void external(int *p) { *p = table[*p]; } // error: 'table', which is not defined
+[[kiln::kernel]] void statics(int *p) {
+  static int calls = 0;
+  *p = ++calls; // error: calls', which is mutable
+}
+)");
+}
+
+TEST_CASE("the host processor's own features are refused") {
+  checkRefused(R"(
+[[kiln::kernel]] void wide(float *p) { *p = *p * 0.1L; } // error: 'long double'
+[[kiln::kernel]] void assembly() { asm volatile("nop"); } // error: inline assembly
+[[kiln::kernel]] void clock(long *p) { *p = __builtin_readcyclecounter(); } // error: a builtin that devices lack
+[[kiln::kernel]] void bytes(char *p) { __atomic_fetch_add(p, 1, 0); } // error: an atomic of 8 bits
+[[kiln::kernel]] void lengths(int *p) {
+  int values[*p]; // error: length is not known at compile time
+  values[p[1]] = 1;
+  *p = values[p[2]];
+}
+)");
+}
+
+TEST_CASE("parameters that the host cannot pass are refused") {
+  checkRefused(R"(
+#include "types.hpp"
+#include <span>
+#include <vector>
+[[kiln::kernel]] void holds(Holder h) {} // error: holds a pointer in its field 'inner.data'
+[[kiln::kernel]] void reference(int &value) {} // error: is a reference
+[[kiln::kernel]] void container(std::vector<int> values) {} // error: not trivially copyable
+[[kiln::kernel]] void wide(long double value) {} // error: unsupported type 'long double'
+[[kiln::kernel]] void callback(void (*call)()) {} // error: unsupported type
+[[kiln::kernel]] void fixed(std::span<int, 4> values) {} // error: fixed extent
+[[kiln::kernel]] void real(kiln::real value) {} // error: 'kiln::real'
+[[kiln::kernel]] void reals(std::span<const kiln::real> values) {} // error: 'kiln::real'
+[[kiln::kernel]] void field(Scaled *values) {} // error: field 'scale' of type 'kiln::real'
+struct Here { int a; }; // note: move it to a header
+[[kiln::kernel]] void here(Here value) {} // error: host code cannot name the type 'Here'
+[[kiln::kernel]] int result() { return 1; } // error: a kernel returns void
+)",
+               "struct Holder { int n; struct { float *data; } inner; };\nstruct Scaled { kiln::real scale; };");
+}
+
+TEST_CASE("attributes in the wrong place are refused") {
+  checkRefused(R"(
+[[kiln::kernal]] void misspelt() {} // error: unknown attribute 'kernal'
+struct S { [[kiln::kernel]] void member() {} }; // error: applies only to a function outside any class
+[[kiln::local]] int shared[4]; // error: applies only to a variable inside a function
+[[kiln::kernel]] void initialized() { [[kiln::local]] int count = 0; } // error: starts uninitialized
+)");
+  checkRefused(R"(
+[[kiln::kernel, kiln::work_group_size(0)]] void empty() {} // error: a size is an integer from 1
+[[kiln::kernel, kiln::subgroup_size(12)]] void odd() {} // error: a power of two
+[[kiln::kernel, kiln::fp64("fast")]] void policy() {} // error: "demote" or "emulate"
+[[kiln::work_group_size(64)]] void forgotten() {} // error: but no [[kiln::kernel]]
+[[kiln::kernel]] void large([[kiln::specialize(300)]] unsigned char n) {} // error: not a value of the parameter's
+[[kiln::kernel]] void array([[kiln::specialize(0)]] int *p) {} // error: applies only to a number
+)");
+}
+
+TEST_CASE("a format that cannot be printed is refused") {
+  checkRefused(R"(
+[[kiln::kernel]] void few(int n) { kiln::print("{} {}", n); } // error: more fields than values
+[[kiln::kernel]] void many(int n) { kiln::print("%d", n); } // error: more values than fields
+[[kiln::kernel]] void kind(int n) { kiln::print("{:.2f}", n); } // error: cannot print value 1 with '{:.2f}'
+[[kiln::kernel]] void brace() { kiln::print("{"); } // error: unmatched brace
+[[kiln::kernel]] void dynamic(const char *text) { kiln::print(text); } // error: not known at compile time
+)");
+}
+
+TEST_CASE("code that no kernel reaches is let be") {
+  const Workspace work;
+  const Json manifest = work.build(R"(
+#include <iostream>
+#include <vector>
+int counter;
+int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
+int main() try {
+  std::vector<long double> values(++counter);
+  asm volatile("nop");
+  std::cout << factorial(5);
+  throw 1;
+} catch (...) {
+}
+int pick(bool slow, int n) { return slow ? factorial(n) : n; }
+[[kiln::kernel]] void k(int *p) { *p = pick(false, *p); }
+)",
+                                   "--target opencl:cpu");
+  CHECK(manifest["kernels"].size() == 1);
+}
+
+TEST_CASE("a layout that differs between targets is an error that names the field") {
+  const Workspace work;
+  work.write("types.hpp", "struct P { int id;\n#if KILN_TARGET_FP64\ndouble\n#else\nfloat\n#endif\nweight; };");
+  const std::string parameter = GENERATE("P p", "const P *p");
+  const std::string source = "\n#include \"types.hpp\"\n[[kiln::kernel]] void k(" + parameter + ") {} // error: the field 'weight' (f64 at bit 64)";
+  const Run run = work.compile(source, "--target opencl:cpu --target opencl:gpu,fp64=off");
+  CHECK(run.status == 1);
+  checkDiagnostics(source, run.output);
+}
+
+} // namespace kiln::test
