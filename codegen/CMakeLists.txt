@@ -17,7 +17,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      *.cpp analysis/*.cpp coarsen/*.cpp legalize/*.cpp lower/*.cpp prepare/*.cpp)
 add_library(kiln-codegen STATIC ${sources})
 kiln_own_code(kiln-codegen)
-target_link_libraries(kiln-codegen PUBLIC kiln-llvm kiln-manifest)
+target_link_libraries(kiln-codegen PUBLIC kiln-llvm kiln-manifest PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(kiln-codegen PRIVATE KILN_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
 target_precompile_headers(kiln-codegen PRIVATE ${kiln_llvm_headers})
 add_dependencies(kiln-codegen kiln-devicelib)

@@ -29,6 +29,7 @@ bool hasPart(Type *type, function_ref<bool(Type *)> matches) {
 } // namespace
 
 void markEntry(Function &function, unsigned number) { function.addFnAttr(entryAttribute, utostr(number)); }
+void unmarkEntry(Function &function) { function.removeFnAttr(entryAttribute); }
 bool isEntry(const Function &function) { return function.hasFnAttribute(entryAttribute); }
 
 SmallVector<Function *> entries(Module &module) {

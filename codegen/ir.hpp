@@ -23,6 +23,7 @@ inline constexpr llvm::StringLiteral entrySymbol = "__kiln_entry";
 
 /// Marks the general entry point (0) or the variant's version `number - 1`.
 void markEntry(llvm::Function &function, unsigned number);
+void unmarkEntry(llvm::Function &function);
 bool isEntry(const llvm::Function &function);
 llvm::SmallVector<llvm::Function *> entries(llvm::Module &module);
 llvm::Function &generalEntry(llvm::Module &module);

@@ -18,7 +18,7 @@ llvm::ArrayRef<Pass> sharedPasses() {
       {"expand-memory-calls", expandMemoryCalls},
       {"expand-wide-division", expandWideDivision},
       {"flatten-addresses", flattenAddresses},
-      {"fold-long-double", foldLongDouble},
+      {"fold-constant-math", foldConstantMath},
       {"hoist-local-variables", hoistLocalVariables},
       {"inline-everything", inlineEverything},
       {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 32}); }},

@@ -73,6 +73,9 @@ struct KernelBuild::Steps {
       Unit unit{*module, kernel, job.options, target, step.variant};
       error = work(unit, step);
       step.remarks = unit.remarks;
+      // LLVM 19's NVPTX target remembers by a module's address which functions are kernels, and forgets it only
+      // after generating code. So the module ends here, but its address is never given out again.
+      module.release()->~Module();
     }
     llvm::handleAllErrors(
         std::move(error), [&](const InputError &input) { step.diagnostic = input.diagnostic; },

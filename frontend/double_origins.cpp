@@ -40,14 +40,18 @@ public:
       if (const Expr *leader = leadingOperand(*expression); leader || isDouble(*expression)) {
         if (!isPromotion(*expression) || !explained.contains(expression))
           record(*expression);
-        if (leader)
-          explained.insert(expression->child_begin(), expression->child_end());
+        if (leader || isLibraryCall(*expression))
+  explained.insert(expression->child_begin(), expression->child_end());
       }
     for (const Stmt *child : statement->children())
       visit(child);
   }
 
 private:
+  bool isLibraryCall(const Expr &expression) const {
+    const auto *call = dyn_cast<CallExpr>(&expression);
+    return call && call->getDirectCallee() && sources.isInSystemHeader(call->getDirectCallee()->getLocation());
+  }
   void record(const Expr &expression) {
     DoubleOrigin origin;
     origin.begin = locate(sources, expression.getBeginLoc());

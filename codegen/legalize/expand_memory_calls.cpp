@@ -67,15 +67,21 @@ void loop(MemIntrinsic &call) {
 
 } // namespace
 
+bool expandIfShort(MemIntrinsic &call) {
+  const auto *length = dyn_cast<ConstantInt>(call.getLength());
+  if (!length || length->getZExtValue() > mostUnrolledPieces * widestPiece(call))
+    return false;
+  unroll(call, length->getZExtValue());
+  call.eraseFromParent();
+  return true;
+}
+
 Error expandMemoryCalls(Unit &unit) {
-  for (MemIntrinsic *call : collect<MemIntrinsic>(unit.module)) {
-    const auto *length = dyn_cast<ConstantInt>(call->getLength());
-    if (length && length->getZExtValue() <= mostUnrolledPieces * widestPiece(*call))
-      unroll(*call, length->getZExtValue());
-    else
+  for (MemIntrinsic *call : collect<MemIntrinsic>(unit.module))
+    if (!expandIfShort(*call)) {
       loop(*call);
-    call->eraseFromParent();
-  }
+      call->eraseFromParent();
+    }
   return Error::success();
 }
 

@@ -7,6 +7,7 @@ namespace llvm {
 class AllocaInst;
 class DataLayout;
 class Function;
+class MemIntrinsic;
 class Type;
 } // namespace llvm
 
@@ -22,6 +23,8 @@ llvm::Error legalizeOperations(Unit &unit);
 
 /// Replaces memcpy, memmove and memset with loads and stores, in a loop where they are long.
 llvm::Error expandMemoryCalls(Unit &unit);
+/// The same for one call, unless it would need a loop. Returns whether it did.
+bool expandIfShort(llvm::MemIntrinsic &call);
 
 /// Replaces division of integers of over 64 bits with a loop.
 llvm::Error expandWideDivision(Unit &unit);

@@ -41,6 +41,9 @@ struct VersionPlan {
 /// Adds the versions of the general entry point, and describes their conditions in the variant.
 llvm::Error addVersions(Unit &unit, const VersionPlan &plan);
 
+/// Replaces the parameters whose values the conditions fix, in a copy of an entry point.
+void bindValues(llvm::Function &copy, const detail::Conditions &when);
+
 /// Copies an entry point, as the variant's next version.
 llvm::Function &addVersion(Unit &unit, llvm::Function &original, const detail::Conditions &when);
 

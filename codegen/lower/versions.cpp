@@ -1,5 +1,5 @@
 #include "codegen/analysis/usage.hpp"
-#include "codegen/ir.hpp"
+#include "codegen/coarsen/coarsen.hpp"
 #include "codegen/lower/lower.hpp"
 
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -55,14 +55,19 @@ void markDistinctArrays(const Unit &unit, Function &entry) {
 
 } // namespace
 
+void bindValues(Function &copy, const Conditions &when) {
+  for (const Conditions::Value &value : when.values)
+    if (Argument *parameter = findParam(copy, {ParamKind::Value, value.arg}))
+      parameter->replaceAllUsesWith(ConstantInt::get(parameter->getType(), value.bits));
+}
+
 Function &addVersion(Unit &unit, Function &original, const Conditions &when) {
   ValueToValueMapTy copies;
   Function &version = *CloneFunction(&original, copies);
   markEntry(version, unit.variant.versions.size() + 1);
   descriptionOf(version, unit.variant).when = when;
-  for (const Conditions::Value &value : when.values)
-    if (Argument *parameter = findParam(version, {ParamKind::Value, value.arg}))
-      parameter->replaceAllUsesWith(ConstantInt::get(parameter->getType(), value.bits));
+  descriptionOf(version, unit.variant).preferredGroup = unit.variant.general.preferredGroup;
+  bindValues(version, when);
   if (when.noOverlap)
     markDistinctArrays(unit, version);
   return version;
@@ -78,6 +83,12 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
                     .noOverlap = plan.noOverlap,
                     .values = values,
                     .multiples = {}};
+    if (unit.options.coarsening == Coarsening::Always || (worthCopying && plan.coarsen && unit.options.coarsening == Coarsening::Auto))
+      addCoarsenedVersion(unit, fast);
+    else if (values.empty())
+      unit.remarks.emplace_back(!plan.coarsen ? "is not coarsened: this target vectorizes across items instead"
+                                : unit.options.coarsening == Coarsening::Off || unit.options.optLevel == 0
+                                    ? "is not coarsened: the flags forbid it" : "is not coarsened: it is too large");
     if (worthCopying && plan.wholeGroups && !unit.variant.grouped) {
       Conditions exact = fast;
       exact.wholeGroups = true;

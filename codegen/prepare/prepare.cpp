@@ -15,7 +15,7 @@ llvm::Error prepare(Unit &unit) {
                              {"drop-host-details", dropHostDetails},
                              {"link-builtins", linkBuiltins},
                              {"inline-everything", inlineEverything},
-                             {"fold-long-double", foldLongDouble},
+                             {"fold-constant-math", foldConstantMath},
                              {"refuse-host-only-code", refuseHostOnlyCode},
                              {"number-functions", numberFunctions},
                              {"name-math-calls", nameMathCalls},

@@ -36,9 +36,9 @@ bool resolveIndirectCalls(llvm::Function &function);
 /// without a result, whose variables in memory hold nothing that differs between frames.
 void replaceRecursionWithStack(llvm::Function &function, unsigned depth);
 
-/// Evaluates what the kernel computes in `long double` from constants alone, as the distributions of <random>
-/// do, also through logarithms and short loops.
-llvm::Error foldLongDouble(Unit &unit);
+/// Evaluates math functions of constants, and the short loops over constants in `long double` that the
+/// distributions of <random> have.
+llvm::Error foldConstantMath(Unit &unit);
 
 /// Reports the first thing in the inlined kernel that no device can run.
 llvm::Error refuseHostOnlyCode(Unit &unit);

@@ -186,6 +186,8 @@ public:
     if (Error error = generateCode(unit, **machine, CodeGenFileType::AssemblyFile).moveInto(ptx.bytes))
       return error;
     keepFile(unit, "ptx", ptx.bytes);
+    if (StringRef(ptx.bytes).count(".visible .entry ") != entries(unit.module).size())
+      return internalError("the PTX lacks an entry point");
     if (unit.target.cubin == false || !toolkit().ptxas)
       return std::vector{ptx};
 

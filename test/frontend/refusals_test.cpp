@@ -38,7 +38,7 @@ TEST_CASE("exceptions and allocation are refused") {
   if (*p < 0)
     throw 1; // error: reaches a 'throw'
 }
-[[kiln::kernel]] void news(int **p) { *p = new int; } // error: allocates or frees memory ('operator new')
+[[kiln::kernel]] void news(int *p) { *p = *new int; } // error: allocates or frees memory ('operator new')
 [[kiln::kernel]] void mallocs(int *p) { *p = *static_cast<int *>(std::malloc(*p)); } // error: 'malloc'
 [[kiln::kernel]] void vectors(int *p) {
   std::vector<int> values(*p); // error: allocates

@@ -1,4 +1,4 @@
-; PASSES: fold-long-double
+; PASSES: fold-constant-math
 ; CHECK-LABEL: @kernel(
 ; CHECK-NEXT: store i32 10
 define void @kernel(ptr %p) "kiln.entry"="0" {
