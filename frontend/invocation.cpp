@@ -62,7 +62,7 @@ std::vector<std::string> commonFlags(const FrontendOptions &frontend, const Opti
       "-isystem", installedPath("include"), "-D__KILN__=1",
       // The source is parsed the same way at every -O level; Kiln runs the optimizer itself.
       "-O2", "-fno-math-errno", "-fno-strict-aliasing", "-fno-threadsafe-statics", "-fno-stack-protector",
-      "-U_FORTIFY_SOURCE", "-Xclang", "-fconvergent-functions",
+      "-U_FORTIFY_SOURCE",
       // Diagnostics about the inlined kernel need the lines, also without -g.
       options.debugInfo ? "-g" : "-gline-tables-only", "-gcolumn-info", "-fdebug-compilation-dir=.",
       // A misspelt attribute would otherwise change the meaning of a kernel.

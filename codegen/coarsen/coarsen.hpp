@@ -37,7 +37,7 @@ llvm::Value *emitTests(llvm::IRBuilder<> &builder, llvm::ArrayRef<Assumption> as
 /// The body as a chain of segments, each with one way in and one way out.
 struct LaneAnalysis {
   struct Segment {
-    llvm::SmallVector<llvm::BasicBlock *> blocks; ///< In reverse post-order, so the way out is last.
+    llvm::SmallVector<llvm::BasicBlock *> blocks; ///< Each after those that dominate it, and the way out last.
     bool diverges = false;                        ///< Lanes may take different paths, so they take turns.
     bool loops = false;
   };

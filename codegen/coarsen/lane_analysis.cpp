@@ -59,12 +59,18 @@ std::optional<LaneAnalysis> LaneAnalysis::of(Function &body, Argument &item) {
   }
 
   LaneAnalysis analysis;
+  const DominatorTree before(body);
+  DenseMap<const BasicBlock *, size_t> segmentOf;
   for (BasicBlock *block : ReversePostOrderTraversal(&body)) {
-    if (starts.contains(block))
-      analysis.segments.emplace_back();
-    analysis.segments.back().blocks.push_back(block);
-    analysis.segments.back().loops |= cyclic.contains(block);
+    const size_t number = starts.contains(block) ? analysis.segments.size() : segmentOf.at(before.getNode(block)->getIDom()->getBlock());
+    segmentOf[block] = number;
+    Segment &segment = starts.contains(block) ? analysis.segments.emplace_back() : analysis.segments[number];
+    segment.blocks.push_back(block);
+    segment.loops |= cyclic.contains(block);
   }
+  // Reverse post-order may put a loop's body after the way out.
+  for (Segment &segment : analysis.segments)
+    std::ranges::stable_partition(segment.blocks, [&](const BasicBlock *block) { return !starts.contains(block->getSingleSuccessor()); });
 
   markVarying(analysis, item);
   for (const Instruction &instruction : instructions(body))

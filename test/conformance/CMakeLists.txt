@@ -12,7 +12,7 @@ target_link_options(kiln-conformance PRIVATE -static-libstdc++ -static-libgcc
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(out ${PROJECT_BINARY_DIR}/conformance)
 set(all_libraries algorithms atomics containers control_flow doubles groups integers language math_double
-                  math_float messages parameters pointers random_engines subgroups)
+                  math_float messages neighbours parameters pointers random_engines subgroups)
 
 file(GLOB headers case.hpp kernels/*.hpp reference/*.hpp reference/kiln/*.hpp)
 foreach(library ${all_libraries})
@@ -57,6 +57,8 @@ conformance(opencl-emulate opencl COMPILE --target opencl:any,fp64=off --fp64 em
 conformance(opencl-demote opencl COMPILE --target opencl:any,fp64=off --fp64 demote RUN --demoted ${fp64})
 conformance(opencl-portable-math opencl COMPILE --target opencl:any,math=portable ${math})
 conformance(opencl-tagged-pointers opencl COMPILE --target opencl:any,generic_pointers=off ${mixing})
+conformance(opencl-coarsened opencl COMPILE --target opencl:any --coarsen always RUN --all-shapes
+            LIBRARIES control_flow messages neighbours parameters)
 conformance(cuda cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off RUN --all-shapes)
 conformance(cuda-portable-math cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off,math=portable ${math})
 

@@ -73,8 +73,7 @@ int main() {
   app::gpu::math::apply<my::Op::sub, int>(kiln::range{1}, {5, 2}, {0, 10}, x);
   std::printf("%d %d %d", x[0], x[1001], x[1002]);
 })");
-  CHECK(work.succeed("g++ -std=c++20 -Wall -Werror -Iout " KILN_STUB_FLAGS " main.cpp out/k.kiln.cpp " KILN_STUB_LIBRARIES
-                     " -ldl -pthread -o app && ./app") == "31 51 1");
+  CHECK(work.runProgram() == "31 51 1");
 }
 
 } // namespace kiln::test

@@ -69,6 +69,10 @@ Json Workspace::build(const std::string &source, const std::string &flags) const
   return manifest();
 }
 
+std::string Workspace::runProgram() const {
+  return succeed("g++ -std=c++20 -Wall -Werror -Iout " KILN_STUB_FLAGS " main.cpp out/k.kiln.cpp " KILN_STUB_LIBRARIES " -ldl -pthread -o app && ./app");
+}
+
 std::string Workspace::chosenFor(const std::string &descriptor, const std::string &kernel) const {
   const Json answer = Json::parse(run("kiln-rt select out/k.manifest.json --json --descriptor " + descriptor + " 2>/dev/null").output);
   const Json &chosen = kernelOf(answer, kernel).at("chosen");

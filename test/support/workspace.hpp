@@ -39,7 +39,10 @@ public:
   /// The same, and the test fails unless it compiles. Returns the manifest.
   Json build(const std::string &source, const std::string &flags) const;
 
-  Json manifest() const { return Json::parse(read("out/k.manifest.json")); }
+  /// Builds main.cpp and the library with the system's compiler, runs the program, and returns what it prints.
+std::string runProgram() const;
+
+Json manifest() const { return Json::parse(read("out/k.manifest.json")); }
   /// The target of the variant that the stub picks for a described device; empty if none fits.
   std::string chosenFor(const std::string &descriptor, const std::string &kernel) const;
   std::string assembly(const std::string &kernel, const std::string &target = "") const;

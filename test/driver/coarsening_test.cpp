@@ -1,0 +1,56 @@
+// When kernels are coarsened, and that a launch then gets that version. The conformance suite checks the values.
+#include "test/support/workspace.hpp"
+
+namespace kiln::test {
+
+TEST_CASE("a remark says how many items share a thread, or why only one") {
+  const Workspace work;
+  const Run run = work.compile(R"(
+#define I kiln::global_id(0)
+[[kiln::kernel]] void bytes(const char *in, char *out) { out[I] = in[I] + 1; }
+[[kiln::kernel]] void doubles(const double *in, double *out) { out[I] = in[I] + 1; }
+[[kiln::kernel]] void gathers(const float *in, float *out) { out[I * I] = in[I / 3]; }
+[[kiln::kernel]] void loops(float *out, int n) { for (int k = 0; k < n; ++k) out[I] = out[I] * out[I] + 1; }
+[[kiln::kernel]] void grouped(float *out) { out[I] = kiln::local_id(0); }
+)",
+                               "--target cuda:gpu,cubin=off --remarks");
+  CHECK_THAT(run.output, ContainsSubstring("k.cpp:3:23: remark: kernel 'bytes' runs 16 items in each thread") &&
+                             ContainsSubstring("'doubles' runs 2 items") && ContainsSubstring("'gathers' is not coarsened: its accesses") &&
+                             ContainsSubstring("'loops' is not coarsened: each item runs a loop") &&
+                             ContainsSubstring("'grouped' is not coarsened: it uses its group"));
+  CHECK_THAT(work.assembly("bytes"), ContainsSubstring("ld.global.nc.v4.u32") && ContainsSubstring("st.global.v4.u32"));
+}
+
+TEST_CASE("a stencil's version states the pitch that it needs, and shares its loads") {
+  const Workspace work;
+  const Json manifest = work.build(R"(
+[[kiln::kernel]] void k(const float *in, float *out, int pitch) {
+  const int at = kiln::global_id(1) * pitch + kiln::global_id(0);
+  out[at] = in[at] + in[at + 1] + in[at + 2] + in[at + pitch];
+}
+)",
+                                   "--target opencl:gpu");
+  const Json &version = manifest["kernels"][0]["variants"][0]["versions"][0];
+  CHECK(version["items_per_thread"] == Json{4, 1, 1});
+  CHECK(version["when"]["alignment"] == 16);
+  CHECK(version["when"]["multiples"] == Json::parse(R"([{"arg": 2, "of": 4}])"));
+  CHECK(version["preferred_group"][1] > 1);
+  CHECK(work.succeed("kiln inspect out/k.manifest.json --assembly k | grep -c 'OpLoad %v[24]uint'") == "3\n");
+}
+
+TEST_CASE("the stub picks the coarsened version only where its conditions hold") {
+  const Workspace work;
+  work.build(R"([[kiln::kernel]] void k(int *p, int pitch) { p[kiln::global_id(1) * pitch + kiln::global_id(0)] += 1; })", "--target opencl:any");
+  work.write("main.cpp", R"(#include <k.kiln.hpp>
+#include <iostream>
+#include <vector>
+int main() {
+  kiln::buffer<int> data{kiln::device{"opencl:cpu"}, std::vector<int>(64)};
+  std::cout << k::k(kiln::range{7, 2}, data, 8).entry() << ' ' << k::k(kiln::range{7, 2}, data, 9).entry() << ' '
+            << k::k(kiln::range{7, 2}, data.subspan(1, 32), 8).entry() << ' '
+            << k::k(kiln::range{kiln::slice{1, 7, 2}}, data, 8).entry();
+})");
+  CHECK(work.runProgram() == "kiln_k_v1 kiln_k_v2 kiln_k_v2 kiln_k");
+}
+
+} // namespace kiln::test
