@@ -24,4 +24,16 @@ target_include_directories(kiln-runtime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>)
 target_link_libraries(kiln-runtime PRIVATE kiln-manifest kiln-requirements Threads::Threads ${CMAKE_DL_LIBS})
 
+# Vulkan is compiled against Khronos's header. Nothing is linked, and users of the stub need no header.
+find_path(KILN_VULKAN_INCLUDE vulkan/vulkan_core.h)
+if(KILN_VULKAN_INCLUDE)
+  target_sources(kiln-runtime PRIVATE
+    vulkan/driver.cpp vulkan/memory.cpp vulkan/physical_device.cpp vulkan/programs.cpp vulkan/stream.cpp)
+  target_include_directories(kiln-runtime SYSTEM PRIVATE ${KILN_VULKAN_INCLUDE})
+  target_compile_definitions(kiln-runtime PRIVATE KILN_STUB_VULKAN=1)
+  target_compile_options(kiln-runtime PRIVATE -Wno-missing-field-initializers)
+else()
+  message(WARNING "The stub is built without Vulkan, because vulkan/vulkan_core.h was not found")
+endif()
+
 add_subdirectory(kiln-rt)

@@ -6,13 +6,15 @@ Status discoverCuda(Drivers &found);
 Status discoverHip(Drivers &found);
 Status discoverLevelZero(Drivers &found);
 Status discoverOpenCl(Drivers &found);
+Status discoverVulkan(Drivers &found);
 
 std::span<const BackendEntry> backends() {
   static constexpr BackendEntry entries[]{
-      {Backend::Cuda, discoverCuda},
-      {Backend::Hip, discoverHip},
-      {Backend::LevelZero, discoverLevelZero},
-      {Backend::OpenCL, discoverOpenCl},
+      {Backend::Cuda, discoverCuda},           {Backend::Hip, discoverHip},
+      {Backend::LevelZero, discoverLevelZero}, {Backend::OpenCL, discoverOpenCl},
+#if KILN_STUB_VULKAN
+      {Backend::Vulkan, discoverVulkan},
+#endif
   };
   return entries;
 }

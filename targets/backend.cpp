@@ -4,14 +4,14 @@
 #include "targets/hip/hip.hpp"
 #include "targets/level_zero/level_zero.hpp"
 #include "targets/opencl/opencl.hpp"
+#include "targets/vulkan/vulkan.hpp"
 
 namespace kiln {
 
 llvm::Expected<const Backend &> backendFor(detail::Backend kind) {
   static const std::pair<detail::Backend, const Backend &> table[] = {
-      {detail::Backend::OpenCL, openclBackend()},
-      {detail::Backend::LevelZero, levelZeroBackend()},
-      {detail::Backend::Cuda, cudaBackend()},
+      {detail::Backend::OpenCL, openclBackend()}, {detail::Backend::LevelZero, levelZeroBackend()},
+      {detail::Backend::Vulkan, vulkanBackend()}, {detail::Backend::Cuda, cudaBackend()},
       {detail::Backend::Hip, hipBackend()},
   };
   std::string choices;

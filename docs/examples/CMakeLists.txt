@@ -5,3 +5,10 @@ kiln_own_code(demo)
 kiln_own_code(first-kernel)
 add_test(NAME example-demo COMMAND demo)
 add_test(NAME example-first-kernel COMMAND first-kernel)
+
+add_subdirectory(plain-vulkan)
+if(TARGET plain-vulkan)
+  kiln_own_code(plain-vulkan)
+  add_test(NAME example-plain-vulkan COMMAND ${PROJECT_SOURCE_DIR}/test/targets/vulkan/validated $<TARGET_FILE:plain-vulkan>
+                                             ${CMAKE_CURRENT_BINARY_DIR}/plain-vulkan/fade.manifest.json)
+endif()

@@ -91,6 +91,12 @@ struct Message {
   bool operator==(const Message &) const = default;
 };
 
+struct SpecializationConstant {
+  std::uint32_t id = 0;
+  Specialized kind = Specialized::GroupSizeX;
+  bool operator==(const SpecializationConstant &) const = default;
+};
+
 struct Variant {
   std::string target;
   Format format = Format::SpirvKernel;
@@ -105,7 +111,8 @@ struct Variant {
   std::uint32_t dynamicLocalBase = 0;
   bool prints = false;
   std::vector<Message> messages;
-  EntryPoint general;               ///< Serves every launch. Its symbol is the key "entry".
+  std::vector<SpecializationConstant> specialization; ///< Of a Vulkan shader.
+  EntryPoint general;                                 ///< Serves every launch. Its symbol is the key "entry".
   std::vector<EntryPoint> versions; ///< Faster ones. The first whose conditions hold is used.
 
   bool operator==(const Variant &) const = default;

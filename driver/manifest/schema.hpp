@@ -15,6 +15,7 @@ constexpr std::span<const char *const> namesOf(Access) { return accessNames; }
 constexpr std::span<const char *const> namesOf(Fp64Use) { return fp64UseNames; }
 constexpr std::span<const char *const> namesOf(ParamKind) { return paramKindNames; }
 constexpr std::span<const char *const> namesOf(Format) { return formatNames; }
+constexpr std::span<const char *const> namesOf(Specialized) { return specializedNames; }
 
 /// The reader's objects are mutable and the writer's are const.
 template <class T, class Expected>
@@ -80,6 +81,11 @@ void keys(auto &io, Is<Message> auto &message) {
   io.optional("line", message.line);
 }
 
+void keys(auto &io, Is<SpecializationConstant> auto &constant) {
+  io.required("id", constant.id);
+  io.required("kind", constant.kind);
+}
+
 void keys(auto &io, Is<Requirements> auto &needs) {
   io.features(needs.features);
   io.optional("arch", needs.arch);
@@ -104,6 +110,7 @@ void keys(auto &io, Is<Variant> auto &variant) {
   io.optional("dynamic_local_base", variant.dynamicLocalBase);
   io.optional("prints", variant.prints);
   io.optional("messages", variant.messages);
+  io.optional("specialization", variant.specialization);
   keys(io, variant.general);
   io.optional("versions", variant.versions);
 }

@@ -69,7 +69,8 @@
     (library, kernel, config, args, arg_count, event)) \
   X(kiln_status, event_wait, (const kiln_event *event), (event)) \
   X(kiln_status, event_seconds, (const kiln_event *event, double *seconds), (event, seconds)) \
-  X(void, event_release, (kiln_event *event), (event))
+  X(void, event_release, (kiln_event *event), (event)) \
+  X(kiln_status, device_detach, (kiln_device *device), (device))
 // clang-format on
 
 namespace kiln::stub::api {

@@ -97,7 +97,7 @@ Status api::buffer_create(kiln_device *device, size_t bytes, kiln_buffer **buffe
 Status api::buffer_adopt(kiln_device *device, void *native, size_t bytes, kiln_buffer **buffer) {
   KILN_NEED(device, native, buffer);
   KILN_TRY(openDevice(*device));
-  KILN_TRY(device->driver->checkAdopted(native, bytes));
+  KILN_TRY(device->driver->adoptMemory(native, bytes));
   *buffer = makeBuffer(*device, native, bytes, true);
   return KILN_OK;
 }
@@ -111,6 +111,8 @@ void api::buffer_release(kiln_buffer *buffer) {
   if (buffer == nullptr || --buffer->references > 0)
     return;
   const std::unique_ptr<kiln_buffer> released(buffer);
+  if (buffer->adopted)
+    buffer->device->driver->releaseAdopted(buffer->memory);
   if (buffer->adopted || buffer->memory == nullptr || isExiting())
     return;
   std::unique_lock lock(buffer->device->mutex);

@@ -44,6 +44,13 @@ kiln_device &addDevice(Driver &driver, const std::string &id, const std::string 
   return device;
 }
 
+/// Each Vulkan instance has handles of its own.
+bool isSameDevice(const kiln_device &device, const Driver &driver) {
+  return device.capabilities().backend == Backend::Vulkan
+             ? device.driver->facts.identity == driver.facts.identity
+             : device.info.native_device == driver.facts.native;
+}
+
 Devices discoverVisible(const BackendEntry &entry, const Filter &selector) {
   const char *backend = spelling(entry.backend);
   Drivers drivers;
@@ -124,11 +131,10 @@ kiln_device &adoptedDevice(Driver &driver, const kiln_device &sibling) {
   for (kiln_device *device : registry().all) {
     if (device->driver == &driver)
       return *device;
-    if (device->capabilities().backend == sibling.capabilities().backend &&
-        device->info.native_device == driver.facts.native)
+    if (device->capabilities().backend == sibling.capabilities().backend && isSameDevice(*device, driver))
       same = device;
   }
-  const bool isKnown = same->info.native_device == driver.facts.native;
+  const bool isKnown = isSameDevice(*same, driver);
   const std::string id =
       detail::formatted("%s:%s#adopted", sibling.info.backend, driver.facts.identity.c_str());
   return addDevice(driver, isKnown ? same->id : id, isKnown ? same->filter : sibling.info.backend);
@@ -177,6 +183,14 @@ Status api::device_at(size_t index, kiln_device **device) {
 
 const kiln_device_info *api::device_get_info(kiln_device *device) {
   return device != nullptr ? &device->info : nullptr;
+}
+
+Status api::device_detach(kiln_device *device) {
+  KILN_NEED(device);
+  KeptFailure failure;
+  failure.keep(device_wait(device));
+  failure.keep(device->driver->detach());
+  return failure.report();
 }
 
 Status api::device_native_context(kiln_device *device, void **context) {

@@ -55,7 +55,9 @@ bool mustVisit(const Filter &filter, Backend backend, std::uint32_t usefulBacken
 /// Higher is better: the fit, the device type, the back end's place in the table, then the size.
 std::uint64_t deviceScore(const kiln_device &device, Fit fit, std::size_t backendsAfter) {
   const DeviceType type = device.capabilities().deviceType;
-  const unsigned typeRank = type == DeviceType::Gpu ? 3 : (type == DeviceType::Accelerator ? 2 : 1);
+  // A Vulkan driver for CPUs emulates a GPU, and is the slowest way to use one.
+  const unsigned cpuRank = device.capabilities().backend == Backend::Vulkan ? 0 : 1;
+  const unsigned typeRank = type == DeviceType::Gpu ? 3 : (type == DeviceType::Accelerator ? 2 : cpuRank);
   return ((static_cast<std::uint64_t>(fit) * 4 + typeRank) * 16 + backendsAfter) << 32 |
          device.driver->facts.computeUnits;
 }

@@ -74,6 +74,8 @@ public:
   /// Checks a caller's queue. One that belongs to a context of its own sets `owner` to a Driver for that
   /// context, which lives as long as the process.
   virtual Status adoptQueue(void *native, bool timing, Driver *&owner, Handle &queue) = 0;
+  /// Destroys all that such a Driver has made in the caller's context, after which its calls fail.
+  virtual Status detach() { return invalid("only a Vulkan device that the caller created can be detached"); }
   virtual void destroyQueue(Handle queue, bool adopted) = 0;
   virtual void *nativeQueue(Handle queue) { return queue; }
   virtual Status finish(Handle queue) = 0;
@@ -82,6 +84,9 @@ public:
 
   virtual Status allocate(std::size_t bytes, Handle &memory) = 0;
   virtual Status checkAdopted(Handle /*memory*/, std::size_t /*bytes*/) { return KILN_OK; }
+  /// Turns what the caller gave into the handle of its memory.
+  virtual Status adoptMemory(Handle &memory, std::size_t bytes) { return checkAdopted(memory, bytes); }
+  virtual void releaseAdopted(Handle /*memory*/) {}
   virtual void deallocate(Handle memory) = 0;
   virtual Status write(Handle queue, Handle to, std::size_t offset, const void *from, std::size_t bytes) = 0;
   virtual Status read(Handle queue, Handle from, std::size_t offset, void *to, std::size_t bytes) = 0;

@@ -50,6 +50,26 @@ constexpr bool isArray(ArgKind kind) { return kind >= ArgKind::Pointer; }
 /// The most bytes in a parameter block. Parameters beyond them are spilled.
 inline constexpr std::uint32_t maxBlockBytes = 4096;
 
+/// What a specialization constant of a Vulkan shader stands for. Each is 32 bits, and its value here is its
+/// id.
+enum class Specialized : std::uint8_t {
+  GroupSizeX,
+  GroupSizeY,
+  GroupSizeZ,
+  LocalWords,     ///< The dynamic local memory and its base in 32-bit words, rounded up; at least 1.
+  FusedFma32,     ///< 1 if the device's fma of floats rounds once. With 0 the shader uses software.
+  FusedFma64,     ///< The same for doubles.
+  ExactDivSqrt64, ///< The same for division and sqrt of doubles that are correctly rounded.
+};
+inline constexpr std::array specializedNames{"group_size_x", "group_size_y", "group_size_z",    "local_words",
+                                             "fused_fma32",  "fused_fma64",  "exact_div_sqrt64"};
+constexpr const char *spelling(Specialized kind) { return specializedNames[static_cast<std::size_t>(kind)]; }
+/// A shader with FusedFma32 or FusedFma64 has such an entry point. It takes the address of three numbers, and
+/// replaces the first with the device's own fma of them.
+inline constexpr std::array fmaProbeNames{"kiln.probe_fma32", "kiln.probe_fma64"};
+/// The most bytes in a Vulkan shader's parameter block: what every device takes as push constants.
+inline constexpr std::uint32_t pushConstantBytes = 128;
+
 /// The head of the status buffer. The launcher zeroes it and sets `printCapacity`. Print records follow
 /// it: 64-bit words, a message's index and then one for each of its values. A record that does not fit is
 /// dropped, and leaves `endOfRecords` in its first word if that fits.

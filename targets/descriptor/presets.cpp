@@ -7,6 +7,7 @@ namespace kiln::detail {
 #define KILN_INTEL "level_zero:gpu,fp16=on,atomics64=on,generic_pointers=on,subgroups=on,"
 #define KILN_NVIDIA "cuda:gpu,subgroup_sizes=32,max_group_size=1024,"
 #define KILN_AMD "hip:gpu,max_group_size=1024,local_memory=64KiB,"
+#define KILN_VULKAN "vulkan:gpu,subgroups=on,"
 
 std::span<const Preset> presets() {
   // NVIDIA's local memory is the amount that a kernel can opt into.
@@ -33,14 +34,24 @@ std::span<const Preset> presets() {
       {"amd-gfx90a", "AMD Instinct MI200", KILN_AMD "arch=gfx90a,subgroup_sizes=64"},
       {"amd-gfx942", "AMD Instinct MI300", KILN_AMD "arch=gfx942,subgroup_sizes=64"},
       {"amd-gfx1100", "AMD Radeon RX 7900", KILN_AMD "arch=gfx1100,subgroup_sizes=32+64"},
+      {"vulkan-nvidia", "NVIDIA Turing and later, through Vulkan",
+       KILN_VULKAN "float_atomics=on,subgroup_sizes=32,max_group_size=1024,local_memory=48KiB"},
+      {"vulkan-amd", "AMD Radeon, through Vulkan",
+       KILN_VULKAN "subgroup_sizes=64,max_group_size=1024,local_memory=32KiB"},
+      {"vulkan-intel", "Intel Xe and Arc, through Vulkan",
+       KILN_VULKAN "fp64=off,subgroup_sizes=32,max_group_size=512,local_memory=32KiB"},
+      {"vulkan-mali", "Arm Mali Valhall",
+       KILN_VULKAN "fp64=off,subgroup_sizes=16,max_group_size=512,local_memory=32KiB"},
+      {"vulkan-adreno", "Qualcomm Adreno 7xx",
+       KILN_VULKAN "fp64=off,subgroup_sizes=64,max_group_size=1024,local_memory=32KiB"},
   });
   return table;
 }
 
 std::span<const char *const> portableSet() {
   static constexpr std::array members{
-      "opencl:cpu",          "opencl:gpu", "opencl:gpu,fp64=off", "level_zero:gpu", "level_zero:gpu,fp64=off",
-      "cuda:gpu,arch=sm_75",
+      "opencl:cpu", "opencl:gpu",          "opencl:gpu,fp64=off", "level_zero:gpu", "level_zero:gpu,fp64=off",
+      "vulkan:any", "vulkan:any,fp64=off", "cuda:gpu,arch=sm_75",
   };
   return members;
 }

@@ -75,6 +75,27 @@ if(KILN_NVCC)
   list(APPEND files ${out}/peer-cuda.so ${out}/peer.cubin)
 endif()
 
+add_benchmark_backend(vulkan vulkan:any)
+find_package(Vulkan)
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /../vulkan/bin OUTPUT_VARIABLE glslang_hints)
+find_program(KILN_GLSLANG glslang HINTS ${glslang_hints})
+if(Vulkan_FOUND AND KILN_GLSLANG)
+  file(MAKE_DIRECTORY ${out}/glsl)
+  foreach(kernel saxpy triad add_bytes grey blur stencil black_scholes spmv histogram transpose reduction sgemm nbody)
+    add_custom_command(
+      OUTPUT ${out}/glsl/${kernel}.spv
+      COMMAND ${KILN_GLSLANG} --quiet --target-env vulkan1.2 -DKERNEL_${kernel} ${here}/peers/suite.comp -o ${out}/glsl/${kernel}.spv
+      DEPENDS peers/suite.comp
+      VERBATIM)
+    list(APPEND files ${out}/glsl/${kernel}.spv)
+  endforeach()
+  add_library(peer-vulkan MODULE EXCLUDE_FROM_ALL peers/vulkan.cpp)
+  kiln_own_code(peer-vulkan)
+  set_target_properties(peer-vulkan PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${out})
+  target_link_libraries(peer-vulkan PRIVATE Vulkan::Vulkan ${CMAKE_DL_LIBS})
+  list(APPEND parts peer-vulkan)
+endif()
+
 add_custom_target(benchmarks DEPENDS ${files})
 add_dependencies(benchmarks ${parts})
 add_subdirectory(stub_size)

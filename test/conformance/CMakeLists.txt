@@ -40,9 +40,12 @@ function(conformance name filter)
   endif()
   list(TRANSFORM arg_LIBRARIES REPLACE ".+" "${here}/kernels/\\0.cpp" OUTPUT_VARIABLE sources)
   list(TRANSFORM arg_LIBRARIES REPLACE ".+" "${out}/reference/\\0.so" OUTPUT_VARIABLE libraries)
+  if(filter STREQUAL vulkan)
+    set(wrapper ${PROJECT_SOURCE_DIR}/test/targets/vulkan/validated)
+  endif()
   add_test(NAME conformance-${name}-compile COMMAND ${here}/compile ${out}/${name} ${sources} -- ${arg_COMPILE})
   add_test(NAME conformance-${name}-run
-           COMMAND kiln-conformance --device ${filter} ${arg_RUN} ${out}/${name} ${libraries})
+           COMMAND ${wrapper} $<TARGET_FILE:kiln-conformance> --device ${filter} ${arg_RUN} ${out}/${name} ${libraries})
   set_tests_properties(conformance-${name}-compile PROPERTIES ENVIRONMENT KILN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kiln)
   set_tests_properties(conformance-${name}-run PROPERTIES DEPENDS conformance-${name}-compile SKIP_RETURN_CODE 77)
 endfunction()
@@ -59,6 +62,15 @@ conformance(opencl-portable-math opencl COMPILE --target opencl:any,math=portabl
 conformance(opencl-tagged-pointers opencl COMPILE --target opencl:any,generic_pointers=off ${mixing})
 conformance(opencl-coarsened opencl COMPILE --target opencl:any --coarsen always RUN --all-shapes
             LIBRARIES control_flow messages neighbours parameters)
+# Lavapipe computes with subnormals flushed, and Vulkan gives no way to ask otherwise.
+conformance(vulkan vulkan COMPILE --target vulkan:any RUN --all-shapes --flushing llvmpipe)
+conformance(vulkan-O0 vulkan COMPILE --target vulkan:any -O0 LIBRARIES control_flow groups messages pointers)
+conformance(vulkan-coarsened vulkan COMPILE --target vulkan:any --coarsen always RUN --all-shapes
+            LIBRARIES control_flow messages neighbours parameters)
+conformance(vulkan-emulate vulkan COMPILE --target vulkan:any,fp64=off --fp64 emulate LIBRARIES doubles)
+conformance(vulkan-demote vulkan COMPILE --target vulkan:any,fp64=off --fp64 demote RUN --demoted ${fp64})
+conformance(vulkan-words vulkan COMPILE --target vulkan:any,int8=off,int16=off,storage8=off,storage16=off,float_atomics=on
+            LIBRARIES atomics groups integers pointers)
 conformance(cuda cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off RUN --all-shapes)
 conformance(cuda-portable-math cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off,math=portable ${math})
 

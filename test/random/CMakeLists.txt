@@ -8,8 +8,11 @@ endif()
 
 # random_kernels(NAME FLAG...): a quick slice, with the flags of the script `run`.
 function(random_kernels name)
+  if(name MATCHES ^vulkan)
+    set(wrapper ${PROJECT_SOURCE_DIR}/test/targets/vulkan/validated)
+  endif()
   add_test(NAME random-${name}
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --folder ${PROJECT_BINARY_DIR}/random/${name} ${ARGN})
+           COMMAND ${wrapper} ${CMAKE_CURRENT_SOURCE_DIR}/run --folder ${PROJECT_BINARY_DIR}/random/${name} ${ARGN})
   set_tests_properties(random-${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT_MODIFICATION
                                                  PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endfunction()
@@ -18,4 +21,6 @@ random_kernels(opencl --target opencl:any --seed 1 --count 15)
 # This kernel has an irreducible loop beside a barrier.
 random_kernels(opencl-irreducible --target opencl:any --seed 83 --count 1)
 random_kernels(opencl-O0 --target opencl:any --seed 101 --count 5 -- -O0)
+random_kernels(vulkan --target vulkan:any --seed 301 --count 25)
+random_kernels(vulkan-words --target vulkan:any,int8=off,int16=off,storage8=off,storage16=off --seed 401 --count 5 -- -O0)
 random_kernels(cuda --target cuda:gpu,arch=sm_75,cubin=off --seed 201 --count 10)

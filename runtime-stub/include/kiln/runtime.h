@@ -45,7 +45,7 @@ typedef struct kiln_device_info {
   const char *device_type; /* "gpu" */
   const char *filter;      /* "cuda:gpu:0" */
   const char *descriptor;  /* Its abilities, as a value for --target. */
-  void *native_device;     /* CUdevice, hipDevice_t, cl_device_id or ze_device_handle_t */
+  void *native_device;     /* CUdevice, hipDevice_t, cl_device_id, ze_device_handle_t or VkPhysicalDevice */
 } kiln_device_info;
 
 kiln_status kiln_device_count(size_t *count);
@@ -58,10 +58,14 @@ kiln_status kiln_device_find(const char *filter, kiln_library *library, kiln_dev
 kiln_status kiln_device_find_for_kernel(const char *filter, kiln_library *library, size_t kernel,
                                         kiln_device **device);
 const kiln_device_info *kiln_device_get_info(kiln_device *device);
-/* CUcontext, cl_context or ze_context_handle_t; NULL for HIP. */
+/* CUcontext, cl_context, ze_context_handle_t or VkDevice; NULL for HIP. */
 kiln_status kiln_device_native_context(kiln_device *device, void **context);
 /* Waits for all of the device's queues. */
 kiln_status kiln_device_wait(kiln_device *device);
+/* For the device of an adopted Vulkan queue: waits, and destroys all that Kiln has made on it, so that the
+ * caller may destroy its VkDevice. Its queues and buffers can then only be released. No other thread may be
+ * using it. */
+kiln_status kiln_device_detach(kiln_device *device);
 
 /* For this thread alone, from its next launch. NULL goes back to KILN_DEVICE or the best device. */
 kiln_status kiln_set_default_device(kiln_device *device);
@@ -97,7 +101,8 @@ enum { KILN_QUEUE_TIMING = 1 }; /* Its events know how long their launches took.
 
 kiln_status kiln_queue_create(kiln_device *device, uint32_t flags, kiln_queue **queue);
 /* Wraps the caller's CUDA or HIP stream, in-order cl_command_queue or immediate Level Zero command list,
- * which must outlive it. An OpenCL queue brings its own context and device: see kiln_queue_device. */
+ * which must outlive it. An OpenCL queue brings its own context and device: see kiln_queue_device.
+ * So does a Vulkan queue, for which `native` points to a kiln_vulkan_queue (kiln/vulkan.h). */
 kiln_status kiln_queue_adopt(kiln_device *device, void *native, uint32_t flags, kiln_queue **queue);
 void kiln_queue_retain(kiln_queue *queue);
 /* The last release waits for the queue. A failure that it finds is reported by the device's next wait. */
@@ -110,7 +115,7 @@ kiln_status kiln_queue_wait(kiln_queue *queue);
 /* ---- Buffers: work on one buffer runs in the order of the calls, whatever the queues ---- */
 
 kiln_status kiln_buffer_create(kiln_device *device, size_t bytes, kiln_buffer **buffer);
-/* Wraps the caller's device pointer or cl_mem, which must outlive it. */
+/* Wraps the caller's device pointer, cl_mem or VkBuffer, which must outlive it. */
 kiln_status kiln_buffer_adopt(kiln_device *device, void *native, size_t bytes, kiln_buffer **buffer);
 void kiln_buffer_retain(kiln_buffer *buffer);
 /* The memory stays until the launches that use it are done. */

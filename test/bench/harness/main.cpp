@@ -46,11 +46,21 @@ double copyBandwidth(const Session &session, Peer &peer) {
   return bandwidth;
 }
 
+/// Kiln's CUDA back end on the same card, which Vulkan is also held against.
+std::unique_ptr<KilnSide> cudaTwin(const Session &session) {
+  for (const kiln::device &device : kiln::devices())
+    if (session.device.backend() == "vulkan" && device.backend() == "cuda" &&
+        device.same_hardware(session.device))
+      return std::make_unique<KilnSide>(session.folder + "/../cuda/suite.manifest.json", device);
+  return nullptr;
+}
+
 void compareWithPeer(const Session &session, Peer &peer) {
   KilnSide own{session.folder + "/suite.manifest.json", session.device};
   const double copy = copyBandwidth(session, peer);
   std::printf("%-14s %9s %9s ms %7s %6s %7s\n", "kernel", "Kiln ms", peer.name(), "group", "speed", "spread");
-  double logSum = 0, worst = INFINITY;
+  const std::unique_ptr<KilnSide> twin = cudaTwin(session);
+  double logSum = 0, twinLogSum = 0, worst = INFINITY;
   int count = 0;
   for (const Benchmark &benchmark : suite()) {
     if (!session.wants(benchmark) || !peer.has(benchmark.kernel))
@@ -61,6 +71,9 @@ void compareWithPeer(const Session &session, Peer &peer) {
       if (const std::string rival = benchmark.kernel + std::string{" "} + problem.rival;
           peer.has(rival.c_str()))
         entrants.push_back({&peer, rival});
+    const bool hasRival = entrants.size() > 2;
+    if (twin)
+      entrants.push_back({twin.get(), benchmark.kernel});
     const std::vector<Timing> times = measure(problem, entrants, session.rounds);
 
     const double speed = times[1].seconds / times[0].seconds;
@@ -73,8 +86,12 @@ void compareWithPeer(const Session &session, Peer &peer) {
     if (problem.streamedBytes != 0 && copy != 0)
       std::printf("  %.0f%% of a copy;",
                   100 * static_cast<double>(problem.streamedBytes) / times[0].seconds / copy);
-    if (times.size() > 2)
+    if (hasRival)
       std::printf("  %s: %.3f ms", problem.rival, 1e3 * times[2].seconds);
+    if (twin) {
+      std::printf("  %.2f of Kiln on CUDA", times.back().seconds / times[0].seconds);
+      twinLogSum += std::log(times.back().seconds / times[0].seconds);
+    }
     std::puts("");
     logSum += std::log(speed);
     worst = std::min(worst, speed);
@@ -83,6 +100,8 @@ void compareWithPeer(const Session &session, Peer &peer) {
   if (count > 0)
     std::printf("Kiln's speed over the peer's: geometric mean %.2f, worst %.2f\n", std::exp(logSum / count),
                 worst);
+  if (twin && count > 0)
+    std::printf("Its speed over Kiln's on CUDA: geometric mean %.2f\n", std::exp(twinLogSum / count));
 }
 
 void comparePolicies(const Session &session) {

@@ -88,6 +88,19 @@ std::multiset<std::string> linesOf(const std::string &text) {
 
 } // namespace
 
+void excuseFlushedDoubles(const Launch &got, Launch &expected) {
+  // A function may halve its argument on the way, so the smallest normal results go too.
+  constexpr double limit = 2 * std::numeric_limits<double>::min();
+  for (std::size_t i = 0; i < got.memories.size(); ++i) {
+    const Memory &memory = got.memories[i];
+    for (std::size_t at = 0; memory.type->element == Element::Double && at < memory.bytes.size();
+         at += sizeof limit)
+      if (scalarAt<double>(memory, at) == 0 && scalarAt<double>(expected.memories[i], at) != 0 &&
+          std::fabs(scalarAt<double>(expected.memories[i], at)) < limit)
+        std::memcpy(&expected.memories[i].bytes[at], &memory.bytes[at], sizeof limit);
+  }
+}
+
 std::optional<std::string> difference(const Launch &got, const Launch &expected, bool demoted) {
   for (std::size_t i = 0; i < got.memories.size(); ++i)
     if (const auto found =

@@ -49,6 +49,9 @@ struct Launch {
 /// With `demoted`, doubles hold only values that a float can.
 Launch prepare(const Case &entry, Shape shape, bool demoted);
 
+/// Accepts the zeros that a device without subnormal doubles gives for the tiniest results.
+void excuseFlushedDoubles(const Launch &got, Launch &expected);
+
 /// Describes where two finished launches differ by more than the case allows.
 std::optional<std::string> difference(const Launch &got, const Launch &expected, bool demoted);
 

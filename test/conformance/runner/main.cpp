@@ -21,6 +21,7 @@ Holds each reference library NAME.so against FOLDER/NAME.manifest.json.
   --only TEXT      run the kernels whose LIBRARY/NAME contains TEXT; may be repeated
   --all-shapes     also run flat kernels over odd and sliced ranges, misaligned and in place
   --demoted        expect double to have been computed as float
+  --flushing TEXT  expect the devices whose name contains TEXT to flush subnormal doubles to zero
   --timeout N      give up on a kernel after N seconds (default 120)
   --verbose        name each kernel that passes
 )";
@@ -29,7 +30,7 @@ Holds each reference library NAME.so against FOLDER/NAME.manifest.json.
 constexpr int skipStatus = 77;
 
 struct Settings {
-  std::string device, folder;
+  std::string device, folder, flushing;
   std::vector<std::string> only, references;
   bool allShapes = false, demoted = false, verbose = false;
   unsigned timeout = 120;
@@ -56,6 +57,8 @@ std::optional<Settings> parseSettings(std::span<char *> words) {
       settings.device = words[++i];
     else if (word == "--only" && hasValue)
       settings.only.emplace_back(words[++i]);
+    else if (word == "--flushing" && hasValue)
+      settings.flushing = words[++i];
     else if (word == "--timeout" && hasValue)
       settings.timeout = static_cast<unsigned>(std::stoul(words[++i]));
     else if (word == "--all-shapes")
@@ -104,6 +107,8 @@ void checkCase(const Settings &settings, Device &device, const Job &job) {
     if (reported)
       throw std::runtime_error(*reported);
     runOnHost(expected);
+    if (!settings.flushing.empty() && device.label().find(settings.flushing) != std::string::npos)
+      excuseFlushedDoubles(got, expected);
     if (const auto found = difference(got, expected, settings.demoted))
       throw std::runtime_error(std::string{name(shape)} + " launch: " + *found);
   }

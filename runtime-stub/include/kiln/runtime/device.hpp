@@ -97,6 +97,13 @@ public:
     return context;
   }
 
+  /// Whether both are one card, seen through the same back end or through two that report its UUID.
+  bool same_hardware(const device &other) const {
+    return id().substr(id().find(':')) == other.id().substr(other.id().find(':'));
+  }
+  /// Lets go of a Vulkan device that the caller created: see kiln_device_detach.
+  void detach() const { detail::check(kiln_device_detach(handle())); }
+
   friend bool operator==(const device &a, const device &b) { return a.id() == b.id(); }
   friend std::strong_ordering operator<=>(const device &a, const device &b) { return a.id() <=> b.id(); }
   template <class Traits>

@@ -1,0 +1,223 @@
+#include "runtime-stub/vulkan/memory.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace kiln::stub::vk {
+namespace {
+
+constexpr std::uint64_t bufferAlignment = 256;
+
+std::uint64_t alignedUp(std::uint64_t value) {
+  return (value + bufferAlignment - 1) & ~(bufferAlignment - 1);
+}
+
+/// Vulkan lists the types so that the first with the wanted properties has the fewest others.
+std::optional<std::uint32_t> findType(const VkPhysicalDeviceMemoryProperties &memory, std::uint32_t allowed,
+                                      VkMemoryPropertyFlags wanted) {
+  for (std::uint32_t i = 0; i < memory.memoryTypeCount; ++i)
+    if (((allowed >> i) & 1U) != 0 && (memory.memoryTypes[i].propertyFlags & wanted) == wanted)
+      return i;
+  return std::nullopt;
+}
+
+} // namespace
+
+Status Memory::createBlock(std::size_t bytes, bool forHost, Block &block) {
+  KILN_TRY(stream.check());
+  const VkBufferCreateInfo info{KILN_VK_TYPE(BUFFER_CREATE_INFO), .size = bytes,
+                                .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                                         VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                                         VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+  KILN_TRY(KILN_VK_CREATE(vkCreateBuffer, stream.device, info, block.buffer));
+  VkMemoryRequirements needs{};
+  calls.vkGetBufferMemoryRequirements(stream.device, block.buffer, &needs);
+  // Every buffer has a device-local type and a coherent one.
+  constexpr VkMemoryPropertyFlags mappable =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  const std::uint32_t type =
+      findType(physical.memory, needs.memoryTypeBits,
+               forHost ? mappable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
+          .value_or(findType(physical.memory, needs.memoryTypeBits, mappable).value_or(0));
+  if (needs.size > physical.memory.memoryHeaps[physical.memory.memoryTypes[type].heapIndex].size)
+    return fail(KILN_ERROR_OUT_OF_MEMORY, "the device has less memory than that");
+  static constexpr VkMemoryAllocateFlagsInfo addressed{KILN_VK_TYPE(MEMORY_ALLOCATE_FLAGS_INFO),
+                                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  const VkMemoryAllocateInfo allocation{KILN_VK_TYPE(MEMORY_ALLOCATE_INFO), .pNext = &addressed,
+                                        .allocationSize = needs.size, .memoryTypeIndex = type};
+  KILN_TRY(KILN_VK_CREATE(vkAllocateMemory, stream.device, allocation, block.memory));
+  return KILN_VK(vkBindBufferMemory, stream.device, block.buffer, block.memory, 0);
+}
+
+void Memory::destroyBlock(Block &block) const {
+  calls.vkDestroyBuffer(stream.device, std::exchange(block.buffer, nullptr), nullptr);
+  calls.vkFreeMemory(stream.device, std::exchange(block.memory, nullptr), nullptr);
+}
+
+void Memory::addBlock(std::unique_ptr<Block> block, std::size_t bytes) {
+  const VkBufferDeviceAddressInfo info{KILN_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = block->buffer};
+  const std::uint64_t start = calls.vkGetBufferDeviceAddress(stream.device, &info);
+  block->addresses = {start, start + bytes};
+  block->next = std::move(blocks);
+  blocks = std::move(block);
+}
+
+/// Takes the first gap that is large enough.
+bool Memory::cut(Block &block, std::size_t bytes, Handle &address) {
+  std::uint64_t start = alignedUp(block.addresses.start);
+  auto after = block.used.begin();
+  for (; after != block.used.end() && after->start - start < bytes; ++after)
+    start = after->end;
+  if (start + bytes > block.addresses.end)
+    return false;
+  block.used.insert(after, {start, start + bytes});
+  address = reinterpret_cast<Handle>(start);
+  return true;
+}
+
+Status Memory::allocate(std::size_t bytes, Handle &address) {
+  if (bytes > std::min<std::uint64_t>(physical.largestAllocation, INT64_MAX) - 2 * bufferAlignment)
+    return fail(KILN_ERROR_OUT_OF_MEMORY, "the device allows at most %zu bytes in one allocation",
+                static_cast<std::size_t>(physical.largestAllocation));
+  bytes = alignedUp(bytes);
+  const std::lock_guard lock(blocksMutex);
+  const bool isSmall = bytes <= blockBytes / 4;
+  for (Block *block = blocks.get(); isSmall && block != nullptr; block = block->next.get())
+    if (block->memory != nullptr && cut(*block, bytes, address))
+      return KILN_OK;
+  auto block = std::make_unique<Block>();
+  const std::size_t size = isSmall ? blockBytes : bytes + bufferAlignment;
+  if (const Status status = createBlock(size, false, *block); status != KILN_OK) {
+    if (block->buffer != nullptr)
+      destroyBlock(*block);
+    return status;
+  }
+  addBlock(std::move(block), size);
+  cut(*blocks, bytes, address);
+  return KILN_OK;
+}
+
+Status Memory::adopt(Handle &buffer, std::size_t bytes) {
+  KILN_TRY(stream.check());
+  auto block = std::make_unique<Block>();
+  block->buffer = static_cast<VkBuffer>(buffer);
+  VkMemoryRequirements needs{};
+  calls.vkGetBufferMemoryRequirements(stream.device, block->buffer, &needs);
+  if (bytes > needs.size)
+    return invalid("the VkBuffer has fewer than %zu bytes", bytes);
+  const std::lock_guard lock(blocksMutex);
+  addBlock(std::move(block), bytes);
+  buffer = reinterpret_cast<Handle>(blocks->addresses.start);
+  return KILN_OK;
+}
+
+void Memory::release(Handle address, bool adopted) {
+  const auto start = reinterpret_cast<std::uint64_t>(address);
+  const std::lock_guard lock(blocksMutex);
+  std::unique_ptr<Block> *emptied = nullptr;
+  bool hasSpare = false;
+  for (std::unique_ptr<Block> *link = &blocks; *link != nullptr; link = &(*link)->next) {
+    Block &block = **link;
+    if ((block.memory == nullptr) != adopted)
+      continue;
+    hasSpare |= block.used.empty();
+    if (adopted ? block.addresses.start == start
+                : start >= block.addresses.start && start < block.addresses.end &&
+                      std::erase_if(
+                          block.used, [&](Range range) { return range.start == start; }) > 0 &&
+                      block.used.empty())
+      emptied = link;
+  }
+  // One empty block stays, for the next launch on host arrays.
+  if (emptied == nullptr ||
+      (!hasSpare && (*emptied)->addresses.end - (*emptied)->addresses.start == blockBytes))
+    return;
+  if (!adopted)
+    destroyBlock(**emptied);
+  *emptied = std::move((*emptied)->next);
+}
+
+void Memory::close() {
+  const std::scoped_lock lock(stagingMutex, blocksMutex);
+  for (; blocks != nullptr; blocks = std::move(blocks->next))
+    if (blocks->memory != nullptr)
+      destroyBlock(*blocks);
+  destroyBlock(staging);
+}
+
+Status Memory::find(Handle address, std::size_t bytes, Place &place) {
+  KILN_TRY(stream.check());
+  const auto start = reinterpret_cast<std::uint64_t>(address);
+  const std::lock_guard lock(blocksMutex);
+  for (const Block *block = blocks.get(); block != nullptr; block = block->next.get())
+    if (start >= block->addresses.start && start + bytes <= block->addresses.end) {
+      place = {block->buffer, start - block->addresses.start};
+      return KILN_OK;
+    }
+  return invalid("the address %p lies in no buffer of this device", address);
+}
+
+Status Memory::submitCopy(Place to, Place from, std::size_t bytes, std::uint64_t *ticket) {
+  const VkBufferCopy region{from.offset, to.offset, bytes};
+  return stream.submit(
+      [&](VkCommandBuffer commands) { calls.vkCmdCopyBuffer(commands, from.buffer, to.buffer, 1, &region); },
+      ticket);
+}
+
+Status Memory::nextChunk(std::size_t &chunk) {
+  if (mapped == nullptr) {
+    destroyBlock(staging); // What an earlier attempt left.
+    KILN_TRY(createBlock(chunkBytes * chunkCount, true, staging));
+    void *address = nullptr;
+    KILN_TRY(KILN_VK(vkMapMemory, stream.device, staging.memory, 0, VK_WHOLE_SIZE, 0, &address));
+    mapped = address;
+  }
+  chunk = chunksTaken++ % chunkCount;
+  return stream.wait(lastUse[chunk]);
+}
+
+Status Memory::write(Handle to, const void *from, std::size_t bytes) {
+  Place place{};
+  KILN_TRY(find(to, bytes, place));
+  const std::lock_guard lock(stagingMutex);
+  for (std::size_t done = 0, chunk = 0; done < bytes; done += chunkBytes) {
+    const std::size_t size = std::min(chunkBytes, bytes - done);
+    KILN_TRY(nextChunk(chunk));
+    std::memcpy(advanced(mapped, chunk * chunkBytes), static_cast<const char *>(from) + done, size);
+    KILN_TRY(submitCopy({place.buffer, place.offset + done}, {staging.buffer, chunk * chunkBytes}, size,
+                        &lastUse[chunk]));
+  }
+  return KILN_OK;
+}
+
+Status Memory::read(Handle from, void *to, std::size_t bytes) {
+  Place place{};
+  KILN_TRY(find(from, bytes, place));
+  const std::lock_guard lock(stagingMutex);
+  // The device fills each chunk while the host empties the one before.
+  for (std::size_t asked = 0, chunk = 0; asked < bytes + chunkBytes; asked += chunkBytes) {
+    const std::size_t earlier = chunk;
+    if (asked < bytes) {
+      KILN_TRY(nextChunk(chunk));
+      KILN_TRY(submitCopy({staging.buffer, chunk * chunkBytes}, {place.buffer, place.offset + asked},
+                          std::min(chunkBytes, bytes - asked), &lastUse[chunk]));
+    }
+    if (asked > 0) {
+      const std::size_t done = asked - chunkBytes;
+      KILN_TRY(stream.wait(lastUse[earlier]));
+      std::memcpy(advanced(to, done), advanced(mapped, earlier * chunkBytes),
+                  std::min(chunkBytes, bytes - done));
+    }
+  }
+  return KILN_OK;
+}
+
+Status Memory::copy(Handle to, Handle from, std::size_t bytes) {
+  Place target{};
+  Place source{};
+  KILN_TRY(find(to, bytes, target));
+  KILN_TRY(find(from, bytes, source));
+  return submitCopy(target, source, bytes, nullptr);
+}
+
+} // namespace kiln::stub::vk

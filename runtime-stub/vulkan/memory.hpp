@@ -1,0 +1,66 @@
+// Device memory, known by its addresses. Drivers allow few allocations and make them slowly, so small buffers
+// are cut from shared blocks. Copies with the host go through a ring of mapped memory.
+#pragma once
+
+#include "runtime-stub/vulkan/physical_device.hpp"
+#include "runtime-stub/vulkan/stream.hpp"
+
+namespace kiln::stub::vk {
+
+class Memory {
+public:
+  Memory(const PhysicalDevice &physical, Stream &stream) : physical(physical), stream(stream) {}
+
+  Status allocate(std::size_t bytes, Handle &address);
+  /// Replaces the caller's VkBuffer with its address.
+  Status adopt(Handle &buffer, std::size_t bytes);
+  void release(Handle address, bool adopted);
+  /// Frees everything, whether it is released or not.
+  void close();
+
+  Status write(Handle to, const void *from, std::size_t bytes);
+  /// Waits for the copy.
+  Status read(Handle from, void *to, std::size_t bytes);
+  Status copy(Handle to, Handle from, std::size_t bytes);
+
+private:
+  struct Range {
+    std::uint64_t start, end;
+  };
+  struct Block {
+    VkBuffer buffer = nullptr;
+    VkDeviceMemory memory = nullptr; ///< Null for the caller's buffer.
+    Range addresses{};
+    std::vector<Range> used; ///< In ascending order.
+    std::unique_ptr<Block> next;
+  };
+  struct Place {
+    VkBuffer buffer;
+    VkDeviceSize offset;
+  };
+
+  static constexpr std::size_t blockBytes = std::size_t{64} << 20;
+  static constexpr std::size_t chunkBytes = std::size_t{2} << 20;
+  static constexpr std::size_t chunkCount = 4;
+
+  Status createBlock(std::size_t bytes, bool forHost, Block &block);
+  void destroyBlock(Block &block) const;
+  void addBlock(std::unique_ptr<Block> block, std::size_t bytes);
+  static bool cut(Block &block, std::size_t bytes, Handle &address);
+  Status find(Handle address, std::size_t bytes, Place &place);
+  Status submitCopy(Place to, Place from, std::size_t bytes, std::uint64_t *ticket);
+  Status nextChunk(std::size_t &chunk);
+
+  const PhysicalDevice &physical;
+  Stream &stream;
+  std::mutex blocksMutex;
+  std::unique_ptr<Block> blocks;
+
+  std::mutex stagingMutex;
+  Block staging;
+  void *mapped = nullptr;
+  std::array<std::uint64_t, chunkCount> lastUse{};
+  std::size_t chunksTaken = 0;
+};
+
+} // namespace kiln::stub::vk

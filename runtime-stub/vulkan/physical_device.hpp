@@ -1,0 +1,35 @@
+// What a Vulkan device offers, and which of that the stub enables.
+#pragma once
+
+#include "runtime-stub/vulkan/api.hpp"
+
+namespace kiln::stub::vk {
+
+struct Features {
+  VkPhysicalDeviceFeatures2 core{KILN_VK_TYPE(PHYSICAL_DEVICE_FEATURES_2)};
+  VkPhysicalDeviceVulkan11Features v11{KILN_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES)};
+  VkPhysicalDeviceVulkan12Features v12{KILN_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)};
+  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT floatAtomics{
+      KILN_VK_TYPE(PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT)};
+
+  /// Links the structs where they now lie.
+  VkPhysicalDeviceFeatures2 *chain(bool withFloatAtomics);
+};
+
+struct PhysicalDevice {
+  VkPhysicalDevice handle = nullptr;
+  Features enabled;
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::uint32_t family = 0;
+  std::uint32_t timestampBits = 0;
+  double secondsPerTick = 0;
+  std::uint64_t largestAllocation = 0;
+  /// Vulkan promises division and sqrt of doubles only the precision of floats.
+  bool dividesExactly = false;
+
+  /// `made` is how the caller created its own device, whose queue is in `family`; null for Kiln's own.
+  Status describe(const VkDeviceCreateInfo *made, DeviceFacts &facts);
+  Status createDevice(VkDevice &device);
+};
+
+} // namespace kiln::stub::vk

@@ -1,0 +1,149 @@
+#include "runtime-stub/vulkan/programs.hpp"
+
+#include <cstring>
+
+namespace kiln::stub::vk {
+namespace {
+
+bool namesEntry(std::string_view binary, const char *symbol) {
+  return binary.find({symbol, std::strlen(symbol) + 1}) != std::string_view::npos;
+}
+
+} // namespace
+
+Status Programs::open() {
+  static constexpr VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, detail::pushConstantBytes};
+  const VkPipelineLayoutCreateInfo info{KILN_VK_TYPE(PIPELINE_LAYOUT_CREATE_INFO),
+                                        .pushConstantRangeCount = 1, .pPushConstantRanges = &range};
+  return KILN_VK_CREATE(vkCreatePipelineLayout, stream.device, info, layout);
+}
+
+void Programs::destroy(const Module &module) const {
+  for (const Entry *entry = module.entries.get(); entry != nullptr; entry = entry->next.get())
+    for (const Pipeline &pipeline : entry->pipelines)
+      calls.vkDestroyPipeline(stream.device, pipeline.handle, nullptr);
+  calls.vkDestroyShaderModule(stream.device, module.handle, nullptr);
+}
+
+void Programs::close() {
+  const std::lock_guard lock(mutex);
+  for (; modules != nullptr; modules = std::move(modules->next))
+    destroy(*modules);
+  calls.vkDestroyPipelineLayout(stream.device, layout, nullptr);
+}
+
+Status Programs::load(std::string_view binary, Handle &module) {
+  KILN_TRY(stream.check());
+  if (!binary.starts_with("\x03\x02\x23\x07") || binary.size() % 4 != 0)
+    return fail(KILN_ERROR_DRIVER, "this is no SPIR-V module");
+  std::vector<std::uint32_t> words(binary.size() / 4);
+  std::memcpy(words.data(), binary.data(), binary.size());
+  auto made = std::make_unique<Module>();
+  made->binary = binary;
+  const VkShaderModuleCreateInfo info{KILN_VK_TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = binary.size(),
+                                      .pCode = words.data()};
+  KILN_TRY(KILN_VK_CREATE(vkCreateShaderModule, stream.device, info, made->handle));
+  for (const bool ofDoubles : {false, true})
+    if (const Status status = probeFma(*made, ofDoubles); status != KILN_OK) {
+      destroy(*made);
+      return status;
+    }
+  const std::lock_guard lock(mutex);
+  made->next = std::move(modules);
+  modules = std::move(made);
+  module = modules.get();
+  return KILN_OK;
+}
+
+void Programs::unload(Handle module) {
+  const std::lock_guard lock(mutex);
+  for (std::unique_ptr<Module> *link = &modules; *link != nullptr; link = &(*link)->next)
+    if (link->get() == module) {
+      destroy(**link);
+      *link = std::move((*link)->next);
+      return;
+    }
+}
+
+Status Programs::find(Handle module, const char *symbol, Handle &function) {
+  KILN_TRY(stream.check());
+  Module &owner = *static_cast<Module *>(module);
+  if (!namesEntry(owner.binary, symbol))
+    return fail(KILN_ERROR_DRIVER, "the module has no entry point '%s'", symbol);
+  owner.entries.reset(new Entry{&owner, symbol, {}, std::move(owner.entries)});
+  function = owner.entries.get();
+  return KILN_OK;
+}
+
+Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint32_t localBytes,
+                             VkPipeline &pipeline) {
+  KILN_TRY(stream.check());
+  Entry &entry = *static_cast<Entry *>(function);
+  const Constants constants{
+      groupSize[0],         groupSize[1],         groupSize[2],           std::max((localBytes + 3) / 4, 1U),
+      fma[0] == Fma::Fused, fma[1] == Fma::Fused, physical.dividesExactly};
+  // The others either stay as they were when the module was loaded, or do not occur in it.
+  constexpr std::size_t shapeBytes = 4 * sizeof constants[0];
+  for (const Pipeline &known : entry.pipelines)
+    if (std::memcmp(known.constants.data(), constants.data(), shapeBytes) == 0) {
+      pipeline = known.handle;
+      return KILN_OK;
+    }
+  std::array<VkSpecializationMapEntry, std::tuple_size_v<Constants>> map{};
+  for (std::uint32_t id = 0; id < map.size(); ++id)
+    map[id] = {id, id * 4, 4};
+  const VkSpecializationInfo specialization{map.size(), map.data(), sizeof constants, constants.data()};
+  const VkComputePipelineCreateInfo info{KILN_VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+                                         .stage = {KILN_VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
+                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                   .module = entry.module->handle, .pName = entry.symbol,
+                                                   .pSpecializationInfo = &specialization},
+                                         .layout = layout};
+  KILN_TRY(KILN_VK(vkCreateComputePipelines, stream.device, nullptr, 1, &info, nullptr, &pipeline));
+  entry.pipelines.push_back({constants, pipeline});
+  return KILN_OK;
+}
+
+void Programs::record(VkCommandBuffer commands, VkPipeline pipeline, const void *block, std::uint32_t bytes,
+                      const Size3 &groups) const {
+  calls.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+  if (bytes > 0)
+    calls.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, (bytes + 3) & ~3U, block);
+  calls.vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
+}
+
+/// Vulkan has no query for this, so the first module that depends on it is asked to try. (1 + e)(1 - e) - 1
+/// is zero if the product is rounded first.
+Status Programs::probeFma(Module &module, bool ofDoubles) {
+  const char *symbol = detail::fmaProbeNames[ofDoubles];
+  if (fma[ofDoubles] != Fma::Unknown || !namesEntry(module.binary, symbol))
+    return KILN_OK;
+  static constexpr std::array<float, 6> floats{1 + 0x1p-20F, 1 - 0x1p-20F, -1};
+  static constexpr std::array<double, 3> doubles{1 + 0x1p-40, 1 - 0x1p-40, -1};
+  Handle function = nullptr;
+  VkPipeline pipeline = nullptr;
+  Handle numbers = nullptr;
+  KILN_TRY(find(&module, symbol, function));
+  KILN_TRY(pipelineFor(function, {1, 1, 1}, 0, pipeline));
+  KILN_TRY(memory.allocate(sizeof doubles, numbers));
+  std::uint64_t result = 0;
+  Status status =
+      memory.write(numbers, ofDoubles ? static_cast<const void *>(&doubles) : &floats, sizeof doubles);
+  if (status == KILN_OK)
+    status = stream.submit([&](VkCommandBuffer commands) {
+      record(commands, pipeline, static_cast<void *>(&numbers), sizeof numbers, {1, 1, 1});
+    });
+  if (status == KILN_OK)
+    status = memory.read(numbers, &result, ofDoubles ? sizeof(double) : sizeof(float));
+  KeptFailure failure;
+  failure.keep(status);
+  failure.keep(stream.finish());
+  memory.release(numbers, false);
+  KILN_TRY(failure.report());
+  fma[ofDoubles] = result != 0 ? Fma::Fused : Fma::Split;
+  log("vulkan: fma of %s is %s", ofDoubles ? "doubles" : "floats",
+      result != 0 ? "fused" : "done in software");
+  return KILN_OK;
+}
+
+} // namespace kiln::stub::vk

@@ -1,0 +1,96 @@
+#include "runtime-stub/vulkan/stream.hpp"
+
+namespace kiln::stub::vk {
+namespace {
+
+constexpr VkPipelineStageFlags ownStages =
+    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+
+void recordBarrier(VkCommandBuffer commands, VkPipelineStageFlags from, VkPipelineStageFlags to) {
+  static constexpr VkMemoryBarrier all{
+      KILN_VK_TYPE(MEMORY_BARRIER), .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+  calls.vkCmdPipelineBarrier(commands, from, to, 0, 1, &all, 0, nullptr, 0, nullptr);
+}
+
+} // namespace
+
+Status Stream::open(std::uint32_t family) {
+  if (pool == nullptr)
+    KILN_TRY(KILN_VK_CREATE(vkCreateCommandPool, device,
+                            (VkCommandPoolCreateInfo{KILN_VK_TYPE(COMMAND_POOL_CREATE_INFO),
+                                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                                     .queueFamilyIndex = family}),
+                            pool));
+  static constexpr VkSemaphoreTypeCreateInfo timeline{KILN_VK_TYPE(SEMAPHORE_TYPE_CREATE_INFO),
+                                                      .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  const VkSemaphoreCreateInfo info{KILN_VK_TYPE(SEMAPHORE_CREATE_INFO), .pNext = &timeline};
+  return progress != nullptr ? KILN_OK : KILN_VK_CREATE(vkCreateSemaphore, device, info, progress);
+}
+
+void Stream::close() {
+  failure = "the Vulkan device was detached";
+  calls.vkDestroyCommandPool(device, pool, nullptr);
+  calls.vkDestroySemaphore(device, progress, nullptr);
+}
+
+Status Stream::check() const {
+  const char *reason = failure;
+  return reason == nullptr ? KILN_OK : fail(KILN_ERROR_DRIVER, "%s", reason);
+}
+
+Status Stream::noteLoss(const char *call, VkResult result) {
+  if (result == VK_ERROR_DEVICE_LOST)
+    failure = "the Vulkan device was lost";
+  return outcome(call, result);
+}
+
+Status Stream::wait(std::uint64_t ticket) {
+  // Waits are short, so that a loss which another thread has seen ends them too.
+  constexpr std::uint64_t nanoseconds = 500'000'000;
+  const VkSemaphoreWaitInfo info{KILN_VK_TYPE(SEMAPHORE_WAIT_INFO), .semaphoreCount = 1,
+                                 .pSemaphores = &progress, .pValues = &ticket};
+  for (;;) {
+    KILN_TRY(check());
+    if (const VkResult result = calls.vkWaitSemaphores(device, &info, nanoseconds); result != VK_TIMEOUT)
+      return noteLoss("vkWaitSemaphores", result);
+    std::uint64_t reached = 0;
+    KILN_TRY(
+        noteLoss("vkGetSemaphoreCounterValue", calls.vkGetSemaphoreCounterValue(device, progress, &reached)));
+  }
+}
+
+Status Stream::begin(VkCommandBuffer &commands) {
+  KILN_TRY(check());
+  VkCommandBuffer &slot = ring[submitted % ring.size()];
+  if (submitted >= ring.size())
+    KILN_TRY(wait(submitted + 1 - ring.size()));
+  const VkCommandBufferAllocateInfo one{KILN_VK_TYPE(COMMAND_BUFFER_ALLOCATE_INFO), .commandPool = pool,
+                                        .commandBufferCount = 1};
+  KILN_TRY(slot == nullptr ? KILN_VK(vkAllocateCommandBuffers, device, &one, &slot)
+                           : KILN_VK(vkResetCommandBuffer, slot, 0));
+  static constexpr VkCommandBufferBeginInfo once{KILN_VK_TYPE(COMMAND_BUFFER_BEGIN_INFO),
+                                                 .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+  KILN_TRY(KILN_VK(vkBeginCommandBuffer, commands = slot, &once));
+  if (isShared)
+    recordBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, ownStages);
+  return KILN_OK;
+}
+
+Status Stream::end(VkCommandBuffer commands, std::uint64_t *ticket) {
+  recordBarrier(commands, ownStages, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT);
+  KILN_TRY(KILN_VK(vkEndCommandBuffer, commands));
+  const std::uint64_t next = submitted + 1;
+  const VkTimelineSemaphoreSubmitInfo signal{KILN_VK_TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO),
+                                             .signalSemaphoreValueCount = 1, .pSignalSemaphoreValues = &next};
+  const VkSubmitInfo info{KILN_VK_TYPE(SUBMIT_INFO), .pNext = &signal,
+                          .commandBufferCount = 1,   .pCommandBuffers = &commands,
+                          .signalSemaphoreCount = 1, .pSignalSemaphores = &progress};
+  KILN_TRY(noteLoss("vkQueueSubmit", calls.vkQueueSubmit(queue, 1, &info, nullptr)));
+  submitted = next;
+  if (ticket != nullptr)
+    *ticket = next;
+  return KILN_OK;
+}
+
+} // namespace kiln::stub::vk

@@ -1,0 +1,71 @@
+// The passes that only Vulkan needs, and the calls in which they tell the writer what LLVM has no word for.
+#pragma once
+
+#include "codegen/ir.hpp"
+
+namespace kiln::vulkan {
+
+using detail::Specialized;
+
+/// (spv::BuiltIn, component): an input of the shader.
+inline constexpr llvm::StringLiteral inputCall = "spirv.input";
+/// (Specialized): a specialization constant.
+inline constexpr llvm::StringLiteral constantCall = "spirv.constant";
+/// (GLSLstd450, operands...): an extended instruction. The name ends in the result's type.
+inline constexpr llvm::StringLiteral extendedCall = "spirv.extended.";
+/// (array, index): the address of an element. The name ends in the address space.
+inline constexpr llvm::StringLiteral elementCall = "spirv.element.";
+/// Marks the local array whose length is Specialized::LocalWords.
+inline constexpr llvm::StringLiteral dynamicAttribute = "kiln.dynamic";
+
+llvm::Value *readConstant(llvm::IRBuilderBase &builder, Specialized constant);
+llvm::Value *callExtended(llvm::IRBuilderBase &builder, unsigned instruction,
+                          llvm::ArrayRef<llvm::Value *> operands);
+
+/// Expects lowerIds. Leaves only the builtins Barrier, Fence, SubgroupShuffle and SubgroupBallot.
+llvm::Error lowerShaderInputs(Unit &unit);
+
+/// Under --fast-math, replaces the float functions that GPUs have instructions for.
+llvm::Error useFastMath(Unit &unit);
+
+/// Brings fma, division and sqrt within Kiln's bounds. Where only some devices need software for that, a
+/// specialization constant chooses, and for fma an entry point lets the launcher find out.
+llvm::Error tightenMath(Unit &unit);
+
+/// Expects legalized operations. Leaves no intrinsic but fmuladd and a ctpop of 32 bits.
+llvm::Error lowerIntrinsics(Unit &unit);
+
+/// Splits each access that is less aligned than its size, makes those of halves integer accesses, and those
+/// of private memory plain. Leaves only the old value in use of a compare-exchange's results.
+llvm::Error alignAccesses(Unit &unit);
+
+/// Expects resolved pointers and aligned accesses. Makes private, local and constant memory arrays of
+/// scalars, each accessed only by whole elements through an element call. Local variables whose addresses
+/// mix share one array.
+llvm::Error indexArrays(Unit &unit);
+
+/// Where the target has no 8- or 16-bit accesses to buffers, makes them accesses of the word around them.
+llvm::Error widenBufferAccesses(Unit &unit);
+
+/// Replaces an access with one of the integer `whole` at `address`, in which it lies `bitOffset` bits up.
+/// The other bits keep their values, even if other items write them meanwhile.
+void accessPart(llvm::Instruction &access, llvm::Value *address, llvm::Type *whole, llvm::Value *bitOffset);
+
+/// Replaces a plain load or store with `count` accesses of the type `piece`, at the addresses given.
+void accessPieces(llvm::Instruction &access, llvm::Type *piece, unsigned count,
+                  llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, unsigned)> addressOf);
+
+/// The type that a load, store or atomic instruction reads or writes.
+llvm::Type *accessedType(const llvm::Instruction &access);
+inline llvm::Value *accessedAddress(const llvm::Instruction &access) {
+  return access.getOperand(*addressOperand(access));
+}
+inline unsigned accessedSpace(const llvm::Instruction &access) {
+  return accessedAddress(access)->getType()->getPointerAddressSpace();
+}
+inline unsigned accessedBytes(const llvm::Instruction &access) {
+  return access.getDataLayout().getTypeStoreSize(accessedType(access));
+}
+llvm::SmallVector<llvm::Instruction *> collectAccesses(llvm::Module &module);
+
+} // namespace kiln::vulkan

@@ -1,0 +1,111 @@
+#include "targets/vulkan/vulkan.hpp"
+
+#include "codegen/legalize/legalize.hpp"
+#include "codegen/llvm_passes.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/math.hpp"
+#include "targets/spirv/tools.hpp"
+#include "targets/vulkan/passes.hpp"
+#include "targets/vulkan/writer.hpp"
+
+namespace kiln {
+namespace vulkan {
+using namespace llvm;
+using detail::Descriptor;
+namespace {
+
+/// Types keep the host's layout. A GPU's registers have 32 bits, so the optimizer must not widen counters.
+void retargetToShader(Module &module) {
+  module.setTargetTriple("spir64-unknown-unknown");
+  module.setDataLayout(module.getDataLayoutStr() + "-n32");
+}
+
+Error expandShaderAtomics(Unit &unit) {
+  return expandAtomics(unit, unit.target.device.present.has(Feature::FloatAtomics) ? FloatAdd::Single
+                                                                                   : FloatAdd::None);
+}
+
+Error addShaderVersions(Unit &unit) {
+  return addVersions(
+      unit, {.noOverlap = true, .coarsen = unit.target.device.deviceType != detail::DeviceType::Cpu});
+}
+
+Error layOutPushConstants(Unit &unit) { return layOutParams(unit, {.blockSize = detail::pushConstantBytes}); }
+
+Error tagPointers(Unit &unit) { return resolvePointers(unit, false); }
+
+Error prepareControlFlow(Unit &unit) {
+  runModulePasses(unit, "function(early-cse,adce,lower-switch,fix-irreducible)");
+  return sortBlocks(unit);
+}
+
+class VulkanBackend final : public Backend {
+public:
+  Descriptor loweringView(const Descriptor &target) const override {
+    Descriptor view = bareDescriptor(detail::Backend::Vulkan);
+    if (target.device.deviceType == detail::DeviceType::Cpu)
+      view.device.deviceType = detail::DeviceType::Cpu;
+    for (const Feature feature : {Feature::Int8, Feature::Int16, Feature::Storage8, Feature::Storage16})
+      if (!target.device.allows(feature))
+        view.device.absent.add(feature);
+    // A compare-exchange loop runs everywhere, so the instruction is used only where it is promised.
+    if (target.device.present.has(Feature::FloatAtomics))
+      view.device.present.add(Feature::FloatAtomics);
+    return view;
+  }
+
+  Error lower(Unit &unit) const override {
+    retargetToShader(unit.module);
+    const Pass passes[] = {
+        {"keep-only-lines", keepOnlyLines},
+        {"expand-atomics", expandShaderAtomics},
+        {"apply-fp64-policy", applyFp64Policy},
+        {"stop-failed-items", stopFailedItems},
+        {"add-versions", addShaderVersions},
+        {"use-fast-math", useFastMath},
+        {"link-math", linkPortableMath},
+        {"lower-ids", lowerIds},
+        {"lower-shader-inputs", lowerShaderInputs},
+        {"optimize", optimize},
+        {"tighten-math", tightenMath},
+        {"legalize-operations", legalizeOperations},
+        {"lower-intrinsics", lowerIntrinsics},
+        {"place-local-variables", placeLocalVariables},
+        {"pack-constants", packConstants},
+        {"lay-out-params", layOutPushConstants},
+        {"flatten-addresses", flattenAddresses},
+        {"resolve-pointers", tagPointers},
+        {"align-accesses", alignAccesses},
+        {"index-arrays", indexArrays},
+        {"widen-buffer-accesses", widenBufferAccesses},
+        {"prepare-control-flow", prepareControlFlow},
+    };
+    return runPasses(unit, passes);
+  }
+
+  Expected<std::vector<Binary>> emit(Unit &unit) const override {
+    Binary binary{detail::Format::SpirvShader, "", {}};
+    if (Error error = writeShader(unit).moveInto(binary.bytes))
+      return error;
+    keepFile(unit, "spv", binary.bytes);
+    binary.requirements = unit.variant.requirements;
+    binary.requirements.spirv = spirvVersionOf(binary.bytes);
+    if (Error error = validateSpirv(binary.bytes, SPV_ENV_VULKAN_1_2))
+      return error;
+    return std::vector{binary};
+  }
+
+  Expected<std::string> disassemble(detail::Format, StringRef bytes) const override {
+    return disassembleSpirv(bytes);
+  }
+};
+
+} // namespace
+} // namespace vulkan
+
+const Backend &vulkanBackend() {
+  static const vulkan::VulkanBackend backend;
+  return backend;
+}
+
+} // namespace kiln
