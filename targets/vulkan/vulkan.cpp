@@ -56,31 +56,7 @@ public:
 
   Error lower(Unit &unit) const override {
     retargetToShader(unit.module);
-    const Pass passes[] = {
-        {"keep-only-lines", keepOnlyLines},
-        {"expand-atomics", expandShaderAtomics},
-        {"apply-fp64-policy", applyFp64Policy},
-        {"stop-failed-items", stopFailedItems},
-        {"add-versions", addShaderVersions},
-        {"use-fast-math", useFastMath},
-        {"link-math", linkPortableMath},
-        {"lower-ids", lowerIds},
-        {"lower-shader-inputs", lowerShaderInputs},
-        {"optimize", optimize},
-        {"tighten-math", tightenMath},
-        {"legalize-operations", legalizeOperations},
-        {"lower-intrinsics", lowerIntrinsics},
-        {"place-local-variables", placeLocalVariables},
-        {"pack-constants", packConstants},
-        {"lay-out-params", layOutPushConstants},
-        {"flatten-addresses", flattenAddresses},
-        {"resolve-pointers", tagPointers},
-        {"align-accesses", alignAccesses},
-        {"index-arrays", indexArrays},
-        {"widen-buffer-accesses", widenBufferAccesses},
-        {"prepare-control-flow", prepareControlFlow},
-    };
-    return runPasses(unit, passes);
+    return runPasses(unit, pipeline());
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {
@@ -101,6 +77,35 @@ public:
 };
 
 } // namespace
+
+ArrayRef<Pass> pipeline() {
+  static constexpr Pass passes[] = {
+      {"keep-only-lines", keepOnlyLines},
+      {"expand-atomics", expandShaderAtomics},
+      {"apply-fp64-policy", applyFp64Policy},
+      {"stop-failed-items", stopFailedItems},
+      {"add-versions", addShaderVersions},
+      {"use-fast-math", useFastMath},
+      {"link-math", linkPortableMath},
+      {"lower-ids", lowerIds},
+      {"lower-shader-inputs", lowerShaderInputs},
+      {"optimize", optimize},
+      {"tighten-math", tightenMath},
+      {"legalize-operations", legalizeOperations},
+      {"lower-intrinsics", lowerIntrinsics},
+      {"place-local-variables", placeLocalVariables},
+      {"pack-constants", packConstants},
+      {"lay-out-params", layOutPushConstants},
+      {"flatten-addresses", flattenAddresses},
+      {"resolve-pointers", tagPointers},
+      {"align-accesses", alignAccesses},
+      {"index-arrays", indexArrays},
+      {"widen-buffer-accesses", widenBufferAccesses},
+      {"prepare-control-flow", prepareControlFlow},
+  };
+  return passes;
+}
+
 } // namespace vulkan
 
 const Backend &vulkanBackend() {

@@ -5,10 +5,10 @@ endif()
 
 add_executable(kiln-pass run_pass.cpp)
 kiln_own_code(kiln-pass)
-target_link_libraries(kiln-pass PRIVATE kiln-codegen)
+target_link_libraries(kiln-pass PRIVATE kiln-targets)
 
 find_program(KILN_FILECHECK FileCheck HINTS ${LLVM_LIBRARY_DIR}/../libexec/llvm ${LLVM_LIBRARY_DIR}/../bin REQUIRED)
-file(GLOB inputs CONFIGURE_DEPENDS passes/*.ll)
+file(GLOB inputs CONFIGURE_DEPENDS passes/*.ll ../targets/vulkan/*.ll)
 foreach(input IN LISTS inputs)
   cmake_path(GET input STEM name)
   add_test(NAME pass-${name} COMMAND bash -o pipefail -c [["$0" "$2" | "$1" "$2"]]

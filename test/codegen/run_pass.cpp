@@ -2,6 +2,7 @@
 // result for FileCheck.
 #include "codegen/ir.hpp"
 #include "codegen/pass_table.hpp"
+#include "targets/vulkan/vulkan.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/AsmParser/Parser.h>
@@ -24,9 +25,11 @@ llvm::Error runFile(llvm::StringRef text) {
   const kiln::detail::Descriptor target;
   kiln::detail::Variant variant;
   kiln::Unit unit{*module, source, options, target, variant};
+  std::vector<kiln::Pass> passes = kiln::sharedPasses();
+  llvm::append_range(passes, kiln::vulkan::pipeline());
   for (const llvm::StringRef name : llvm::split(text.split('\n').first.split("PASSES: ").second, ' ')) {
-    const auto *pass = llvm::find_if(kiln::sharedPasses(), [&](const kiln::Pass &each) { return each.name == name; });
-    if (pass == kiln::sharedPasses().end())
+    const auto pass = llvm::find_if(passes, [&](const kiln::Pass &each) { return each.name == name; });
+    if (pass == passes.end())
       return kiln::internalError("no pass is named '" + name + "'");
     if (llvm::Error error = pass->run(unit))
       return error;

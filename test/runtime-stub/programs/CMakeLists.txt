@@ -31,3 +31,16 @@ add_test(NAME runtime-stub-plugin COMMAND kiln-plugin-host $<TARGET_FILE:kiln-te
 set_tests_properties(runtime-stub-plugin PROPERTIES ENVIRONMENT POCL_KERNEL_CACHE=0 TIMEOUT 120)
 
 add_test(NAME kiln-rt COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kiln_rt_test.sh $<TARGET_FILE:kiln-rt> ${manifest} ${CMAKE_CURRENT_BINARY_DIR}/kiln-rt)
+
+find_package(Vulkan)
+if(Vulkan_FOUND)
+  add_executable(kiln-vulkan-tests vulkan_test.cpp)
+  target_link_libraries(kiln-vulkan-tests PRIVATE Catch2::Catch2WithMain Vulkan::Vulkan)
+  add_executable(kiln-vulkan-faults vulkan_faults.cpp)
+  foreach(name IN ITEMS vulkan-tests vulkan-faults)
+    kiln_own_code(kiln-${name})
+    target_compile_options(kiln-${name} PRIVATE -O0)
+    target_link_libraries(kiln-${name} PRIVATE kiln-sample-kernels Vulkan::Headers ${CMAKE_DL_LIBS})
+    add_test(NAME runtime-stub-${name} COMMAND ${PROJECT_SOURCE_DIR}/test/targets/vulkan/validated $<TARGET_FILE:kiln-${name}>)
+  endforeach()
+endif()

@@ -35,6 +35,8 @@
 
 [[kiln::kernel]] void expect_positive(std::span<const int> values) { assert(values[kiln::global_id(0)] > 0); }
 
+[[kiln::kernel]] void fuse(float *abc) { abc[0] = __builtin_fmaf(abc[0], abc[1], abc[2]); }
+
 namespace shapes {
 
 [[kiln::kernel]] void apply(Offset offset, Mode mode, int *data) {

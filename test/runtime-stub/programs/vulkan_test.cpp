@@ -1,0 +1,96 @@
+// The stub's Vulkan driver on a real device: memory, reuse, and a caller's own objects.
+#include "docs/examples/plain-vulkan/engine.hpp"
+
+#include <kiln-sample-kernels.kiln.hpp>
+#include <kiln/vulkan.h>
+
+#include <catch2/catch_test_macros.hpp>
+
+#include <numeric>
+#include <random>
+
+namespace {
+
+using Ints = std::vector<int>;
+
+kiln_vulkan_queue queueOf(const engine::Device &theirs) {
+  return {theirs.physical, theirs.handle, theirs.queue, theirs.queueInfo.queueFamilyIndex, &theirs.createInfo};
+}
+
+} // namespace
+
+TEST_CASE("A caller's Vulkan device, queue and buffer are adopted, and let go of") {
+  const kiln::device listed{"vulkan"};
+  for (int round = 0; round < 2; ++round) {
+    const engine::Device theirs(listed.name());
+    const engine::Buffer memory = theirs.createBuffer(8, true);
+    auto *values = static_cast<int *>(memory.mapped);
+    values[0] = 1;
+    values[1] = 2;
+    kiln_vulkan_queue native = queueOf(theirs);
+    const auto queue = kiln::queue::adopt(listed, &native, kiln::timing::on);
+    const kiln::device device = queue.device();
+    CHECK(device == listed);
+    CHECK(device.native_context() == theirs.handle);
+    CHECK_THROWS(kiln::buffer<int>::adopt(device, memory.handle, 1 << 20));
+    const auto y = kiln::buffer<int>::adopt(device, memory.handle, 2);
+    const kiln::buffer<int> ours{device, 2, 10};
+    CHECK(sample::axpy(kiln::range{2}.on(queue), 2, ours, y).seconds() >= 0);
+    CHECK(Ints(values, values + 2) == Ints{21, 22});
+    CHECK(y.to_vector() == Ints{21, 22});
+
+    CHECK_THROWS(listed.detach());
+    device.detach();
+    CHECK_THROWS(sample::axpy(kiln::range{2}.on(queue), 2, ours, y));
+    CHECK_THROWS(kiln::buffer<int>{device, 2});
+    theirs.destroy(memory);
+  }
+}
+
+TEST_CASE("A caller's device without the features that shaders need is refused") {
+  const kiln::device listed{"vulkan"};
+  engine::Device theirs(listed.name());
+  theirs.features12.bufferDeviceAddress = VK_FALSE;
+  kiln_vulkan_queue native = queueOf(theirs);
+  CHECK_THROWS(kiln::queue::adopt(listed, &native));
+  CHECK_THROWS(kiln::queue::adopt(listed, nullptr));
+}
+
+TEST_CASE("Buffers that are cut from shared blocks never overlap") {
+  const kiln::device device{"vulkan"};
+  std::mt19937 random(1);
+  std::map<int, kiln::buffer<int>> live;
+  for (int step = 0; step < 400; ++step) {
+    const int key = static_cast<int>(random() % 40);
+    if (const auto old = live.find(key); old != live.end()) {
+      REQUIRE((old->second.to_vector() == Ints(old->second.size(), key)));
+      live.erase(old);
+    } else {
+      live.emplace(key, kiln::buffer<int>{device, Ints(1 + random() % (std::size_t{8} << (key / 2)), key)});
+    }
+  }
+  CHECK_THROWS(kiln::buffer<char>{device, std::size_t{1} << 60});
+}
+
+TEST_CASE("Copies longer than the staging ring, and more launches than command buffers, keep their order") {
+  const kiln::device device{"vulkan"};
+  Ints values(5'000'003);
+  std::iota(values.begin(), values.end(), 0);
+  const kiln::buffer y{device, values};
+  const kiln::buffer<int> one{device, 1, 1};
+  for (int launch = 0; launch < 600; ++launch)
+    sample::axpy(kiln::range{1}, 1, one, y);
+  values[0] = 600;
+  CHECK((y.to_vector() == values));
+}
+
+TEST_CASE("One card seen through CUDA and Vulkan is the same hardware, and CUDA ranks first") {
+  for (const kiln::device &vulkan : kiln::devices())
+    for (const kiln::device &cuda : kiln::devices())
+      if (vulkan.backend() == "vulkan" && cuda.backend() == "cuda" && vulkan.same_hardware(cuda)) {
+        CHECK(vulkan != cuda);
+        CHECK(kiln::device{vulkan.filter() + "," + cuda.filter()} == cuda);
+        return;
+      }
+  SKIP("needs an NVIDIA GPU");
+}
