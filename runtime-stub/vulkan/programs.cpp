@@ -45,7 +45,9 @@ Status Programs::load(std::string_view binary, Handle &module) {
   KILN_TRY(KILN_VK_CREATE(vkCreateShaderModule, stream.device, info, made->handle));
   for (const bool ofDoubles : {false, true})
     if (const Status status = probeFma(*made, ofDoubles); status != KILN_OK) {
-      destroy(*made);
+      // After a lost device nothing says whether the probe has ended.
+      if (stream.check() == KILN_OK)
+        destroy(*made);
       return status;
     }
   const std::lock_guard lock(mutex);

@@ -1,5 +1,5 @@
-// kiln-pass FILE: runs the passes that the file's first line names ("; PASSES: a b") on its IR, and prints the
-// result for FileCheck.
+// kiln-pass FILE: runs the passes that the file's first line names ("; PASSES: a b") on its IR, and prints
+// the result for FileCheck.
 #include "codegen/ir.hpp"
 #include "codegen/pass_table.hpp"
 #include "targets/vulkan/vulkan.hpp"
@@ -46,5 +46,6 @@ llvm::Error runFile(llvm::StringRef text) {
 
 int main(int argc, char **argv) {
   const llvm::ExitOnError check("kiln-pass: ");
-  check(runFile(check(llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(argc == 2 ? argv[1] : "")))->getBuffer()));
+  check(runFile(
+      check(llvm::errorOrToExpected(llvm::MemoryBuffer::getFile(argc == 2 ? argv[1] : "")))->getBuffer()));
 }

@@ -15,8 +15,9 @@ TEST_CASE_METHOD(Workspace, "A shader requires the optional features that it use
     })",
                            std::string("--target vulkan:gpu --target ") + without);
   CHECK(variantOf(built, "words", "vulkan:gpu")["requires"] == Json{{"spirv", "1.5"}});
-  CHECK(variantOf(built, "narrow", "vulkan:gpu")["requires"] ==
-        Json{{"spirv", "1.5"}, {"local_memory", 64}, {"int8", true}, {"storage8", true}, {"storage16", true}});
+  CHECK(
+      variantOf(built, "narrow", "vulkan:gpu")["requires"] ==
+      Json{{"spirv", "1.5"}, {"local_memory", 64}, {"int8", true}, {"storage8", true}, {"storage16", true}});
   CHECK(variantOf(built, "narrow", without)["requires"] == Json{{"spirv", "1.5"}, {"local_memory", 64}});
   CHECK(chosenFor("vulkan:gpu,storage8=off", "narrow") == without);
   CHECK_THAT(assembly("words", "vulkan:gpu"), !ContainsSubstring("OpSRem") && !ContainsSubstring("OpSMod"));

@@ -1,6 +1,6 @@
 // Makes each Vulkan call that can fail do so, at each of its first calls, over a real driver. The stub must
-// report that, and work at the next try; after a lost device it must go on failing. Devices are found once in a
-// process, so each fault gets a process of its own.
+// report that, and work at the next try; after a lost device it must go on failing. Devices are found once in
+// a process, so each fault gets a process of its own.
 #include "runtime-stub/vulkan/api.hpp"
 
 #include <kiln-sample-kernels.kiln.hpp>
@@ -36,7 +36,8 @@ struct Wrapper<Number, Result (*)(Args...)> {
       if (name == std::string_view("vkWaitSemaphores") && (hasTimedOut = !hasTimedOut))
         return VK_TIMEOUT;
     }
-    static const auto real = reinterpret_cast<Result (*)(Args...)>(dlsym(dlopen("libvulkan.so.1", RTLD_NOW), name));
+    static const auto real =
+        reinterpret_cast<Result (*)(Args...)>(dlsym(dlopen("libvulkan.so.1", RTLD_NOW), name));
     return real(args...);
   }
 };

@@ -14,7 +14,8 @@ namespace {
 using Ints = std::vector<int>;
 
 kiln_vulkan_queue queueOf(const engine::Device &theirs) {
-  return {theirs.physical, theirs.handle, theirs.queue, theirs.queueInfo.queueFamilyIndex, &theirs.createInfo};
+  return {theirs.physical, theirs.handle, theirs.queue, theirs.queueInfo.queueFamilyIndex,
+          &theirs.createInfo};
 }
 
 } // namespace
