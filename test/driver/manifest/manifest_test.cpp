@@ -23,6 +23,7 @@ Manifest fullManifest() {
                   true,
                   16,
                   true,
+                  {{3, Specialized::LocalWords}},
                   {{"\"{}\"\n", "i", "a.cpp", 3}},
                   {},
                   {}};
