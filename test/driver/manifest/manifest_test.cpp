@@ -23,8 +23,8 @@ Manifest fullManifest() {
                   true,
                   16,
                   true,
-                  {{3, Specialized::LocalWords}},
                   {{"\"{}\"\n", "i", "a.cpp", 3}},
+                  {{3, Specialized::LocalWords}},
                   {},
                   {}};
   variant.general = {"general", {{ParamKind::Stride, 1, 1, 8, 8, true}}, {}, {1, 1, 1}, {}};
