@@ -47,7 +47,7 @@ Expected<const LibraryFile &> openLibrary(const std::string &path) {
 } // namespace
 
 std::string pathOf(DeviceLibrary library) {
-  constexpr const char *names[] = {"builtins", "math", "softfloat"};
+  constexpr const char *names[] = {"builtins", "math", "softfloat", "host"};
   return installedPath(Twine("lib/kiln/") + names[static_cast<unsigned>(library)] + ".bc");
 }
 

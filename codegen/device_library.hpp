@@ -11,7 +11,7 @@ class Function;
 
 namespace kiln {
 
-enum class DeviceLibrary : std::uint8_t { Builtins, Math, SoftFloat };
+enum class DeviceLibrary : std::uint8_t { Builtins, Math, SoftFloat, Host };
 
 std::string pathOf(DeviceLibrary library);
 

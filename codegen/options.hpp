@@ -24,6 +24,7 @@ enum class Coarsening : std::uint8_t { Auto, Off, Always };
 struct Options {
   unsigned optLevel = 2;
   bool debugInfo = false;
+  bool checked = false; ///< Host binaries check each access and barrier.
   bool fastMath = false;
   bool contract = true;
   Coarsening coarsening = Coarsening::Auto;

@@ -93,6 +93,13 @@ Expected<Job> makeJob(const CompileRequest &request, bool &wrongUsage) {
     if (Error error = addTargets(job, text, wrongUsage))
       return error;
   sort(job.targets, [](const JobTarget &a, const JobTarget &b) { return a.stated.name < b.stated.name; });
+  if (job.options.checked && none_of(job.targets, [](const JobTarget &target) {
+        return target.stated.device.backend == detail::Backend::Host;
+      })) {
+    Diagnostic warning({}, "--checked affects only the host back end; add --target host:cpu");
+    warning.isWarning = true;
+    print(warning, errs());
+  }
 
   for (const std::string &source : job.sources) {
     if (!sys::fs::is_regular_file(source))

@@ -73,8 +73,8 @@ struct KernelBuild::Steps {
       Unit unit{*module, kernel, job.options, target, step.variant};
       error = work(unit, step);
       step.remarks = unit.remarks;
-      // LLVM 19's NVPTX target remembers by a module's address which functions are kernels, and forgets it only
-      // after generating code. So the module ends here, but its address is never given out again.
+      // LLVM 19's NVPTX target remembers by a module's address which functions are kernels, and forgets it
+      // only after generating code. So the module ends here, but its address is never given out again.
       module.release()->~Module();
     }
     llvm::handleAllErrors(
@@ -100,7 +100,8 @@ struct KernelBuild::Steps {
   const Step &lowered(const Backend &backend, const Descriptor &target, const detail::Variant &variant) {
     const Descriptor view = backend.loweringView(target);
     return cache.get("lower " + print(view) + " " + std::string(name(variant.fp64)), [&] {
-      return run(prepared().bitcode, variant, view, [&](Unit &unit, Step &step) -> llvm::Error {
+      const std::string &bitcode = backend.preparesItself(job.options) ? kernel.bitcode : prepared().bitcode;
+      return run(bitcode, variant, view, [&](Unit &unit, Step &step) -> llvm::Error {
         if (llvm::Error error = backend.lower(unit))
           return error;
         if (llvm::Error error = verify(unit.module, "lowering"))

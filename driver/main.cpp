@@ -58,13 +58,16 @@ CLI::App *addCompile(CLI::App &app, CompileRequest &request) {
   addChoice(command, "-O", job.options.optLevel, {{"0", 0}, {"1", 1}, {"2", 2}, {"3", 3}},
             "The optimization level [2]");
   command.add_flag("-g", job.options.debugInfo, "Keep debug information");
+  command.add_flag("--checked", job.options.checked,
+                   "Make host binaries fail on bad accesses, races and barriers");
   command.add_flag("--fast-math", job.options.fastMath, "Allow reassociation, and assume finite values");
   addChoice(command, "--fp-contract", job.options.contract, {{"on", true}, {"off", false}},
             "Whether a * b + c in one expression may fuse [on]");
-  addChoice(command, "--coarsen", job.options.coarsening, {{"auto", Coarsening::Auto}, {"off", Coarsening::Off}, {"always", Coarsening::Always}},
- "Whether a thread may run several items of a flat kernel [auto]");
-command.add_flag("--remarks", job.showRemarks, "Say for each kernel whether it was coarsened, or why not");
-job.threads = llvm::hardware_concurrency().compute_thread_count();
+  addChoice(command, "--coarsen", job.options.coarsening,
+            {{"auto", Coarsening::Auto}, {"off", Coarsening::Off}, {"always", Coarsening::Always}},
+            "Whether a thread may run several items of a flat kernel [auto]");
+  command.add_flag("--remarks", job.showRemarks, "Say for each kernel whether it was coarsened, or why not");
+  job.threads = llvm::hardware_concurrency().compute_thread_count();
   command.add_option("-j", job.threads, "The number of threads [all processors]")
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));

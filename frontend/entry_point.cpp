@@ -28,6 +28,9 @@ std::vector<EntryParam> allParams(const FoundKernel &kernel) {
       if (part.kind == ParamKind::Pointer)
         params.push_back({{ParamKind::ByteOffset, arg}, 8, {}});
     }
+    // A plain pointer has no length in the source, but --checked asks the launch for it.
+    if (parameter.parts.size() == 1)
+      params.push_back({{ParamKind::Length, arg}, 8, {}});
     for (unsigned offset = 0; parameter.parts.empty() && offset < parameter.size;
          offset += params.back().size)
       params.push_back({{ParamKind::Value, arg, offset},

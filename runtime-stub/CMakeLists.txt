@@ -8,6 +8,7 @@ add_library(kiln-runtime STATIC
   core/thread_state.cpp
   cuda/driver.cpp
   hip/driver.cpp
+  host/driver.cpp host/pool.cpp host/processors.cpp
   level_zero/driver.cpp
   module_api/driver.cpp
   opencl/device.cpp opencl/driver.cpp

@@ -4,6 +4,7 @@ namespace kiln::stub {
 
 Status discoverCuda(Drivers &found);
 Status discoverHip(Drivers &found);
+Status discoverHost(Drivers &found);
 Status discoverLevelZero(Drivers &found);
 Status discoverOpenCl(Drivers &found);
 Status discoverVulkan(Drivers &found);
@@ -15,6 +16,7 @@ std::span<const BackendEntry> backends() {
 #if KILN_STUB_VULKAN
       {Backend::Vulkan, discoverVulkan},
 #endif
+      {Backend::Host, discoverHost},
   };
   return entries;
 }

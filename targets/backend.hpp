@@ -28,6 +28,9 @@ public:
     return loweringView(target);
   }
 
+  /// Whether lower() starts from the frontend's IR, because it needs what the shared preparation drops.
+  virtual bool preparesItself(const Options & /*options*/) const { return false; }
+
   /// Optimizes the kernel and brings it into the back end's own form. Completes the variant.
   virtual llvm::Error lower(Unit &unit) const = 0;
 

@@ -10,9 +10,24 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Object/ObjectFile.h>
 
 namespace kiln {
 using namespace llvm;
+namespace {
+
+Error checkImports(StringRef bytes, ArrayRef<const char *> imports) {
+  auto file = object::ObjectFile::createObjectFile(MemoryBufferRef(bytes, "kernel"));
+  if (!file)
+    return file.takeError();
+  for (const object::SymbolRef &symbol : (*file)->symbols())
+    if (const StringRef name = cantFail(symbol.getName());
+        (cantFail(symbol.getFlags()) & object::SymbolRef::SF_Undefined) != 0 && !is_contained(imports, name))
+      return internalError("the binary needs the undefined symbol " + name);
+  return Error::success();
+}
+
+} // namespace
 
 Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef triple, StringRef processor,
                                                        StringRef features, const Options &options) {
@@ -81,11 +96,15 @@ Expected<std::string> generateCode(Unit &unit, TargetMachine &machine, CodeGenFi
   return code.str().str();
 }
 
-Expected<std::string> linkSharedObject(StringRef object) {
+Expected<std::string> linkSharedObject(StringRef object, ArrayRef<const char *> imports) {
   const std::optional<std::string> linker = findProgram("ld.lld");
   if (!linker)
     return internalError("cannot find the linker ld.lld");
-  return runFilter(*linker, {"-shared", "--threads=1", "--no-undefined", "INPUT", "-o", "OUTPUT"}, object);
+  if (imports.empty())
+    return runFilter(*linker, {"-shared", "--threads=1", "--no-undefined", "INPUT", "-o", "OUTPUT"}, object);
+  if (Error error = checkImports(object, imports))
+    return error;
+  return runFilter(*linker, {"-shared", "--threads=1", "--eh-frame-hdr", "INPUT", "-o", "OUTPUT"}, object);
 }
 
 Expected<std::string> disassembleObject(StringRef object) {

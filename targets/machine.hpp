@@ -24,8 +24,9 @@ llvm::Error linkDeviceMath(Unit &unit, const std::string &path,
 llvm::Expected<std::string> generateCode(Unit &unit, llvm::TargetMachine &machine,
                                          llvm::CodeGenFileType type);
 
-/// Links one object file into a shared object, with lld.
-llvm::Expected<std::string> linkSharedObject(llvm::StringRef object);
+/// Links one object file into a shared object, with lld. It may leave only `imports` undefined.
+llvm::Expected<std::string> linkSharedObject(llvm::StringRef object,
+                                             llvm::ArrayRef<const char *> imports = {});
 
 llvm::Expected<std::string> disassembleObject(llvm::StringRef object);
 

@@ -42,7 +42,7 @@ function(add_device_library name)
             -vectorize-loops=false -vectorize-slp=false -disable-loop-unrolling -inline-threshold=100000
             -scalarize-load-store
             "-passes=internalize,globaldce,always-inline,function(scalarizer),thinlto-pre-link<O2>,function(scalarizer,early-cse,dce),globaldce"
-            "-internalize-public-api-list=[a-z]*,__kiln_f*,__mul*,__div*,__powi*,__fix*,__float*"
+            "-internalize-public-api-list=[a-z]*,__kiln_f*,__mul*,__div*,__powi*,__fix*,__float*,__kiln_check*,__extend*,__trunc*"
     COMMAND ${CMAKE_COMMAND} -DINPUT=${name}.optimized.ll -DOUTPUT=${name}.ll -P ${here}/neutralize.cmake
     COMMAND ${KILN_TOOL_llvm-as} ${name}.ll -o ${out}/${name}.bc
     DEPENDS ${parts} ${arg_IR} neutralize.cmake
@@ -53,5 +53,6 @@ add_device_library(math SOURCES math/libm.cpp math/instructions.cpp
                    IR ${CMAKE_CURRENT_BINARY_DIR}/ocml.ll ${here}/math/glue.ll)
 add_device_library(builtins SOURCES builtins/complex.cpp builtins/numbers.cpp builtins/strings.cpp)
 add_device_library(softfloat SOURCES softfloat/arithmetic.cpp softfloat/conversions.cpp)
+add_device_library(host SOURCES host/checker.cpp host/instructions.cpp)
 
-add_custom_target(kiln-devicelib ALL DEPENDS ${out}/math.bc ${out}/builtins.bc ${out}/softfloat.bc)
+add_custom_target(kiln-devicelib ALL DEPENDS ${out}/math.bc ${out}/builtins.bc ${out}/softfloat.bc ${out}/host.bc)

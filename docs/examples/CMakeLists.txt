@@ -4,6 +4,9 @@ add_subdirectory(first-kernel)
 kiln_own_code(demo)
 kiln_own_code(first-kernel)
 add_test(NAME example-demo COMMAND demo)
+add_test(NAME example-demo-without-drivers COMMAND demo)
+set_tests_properties(example-demo-without-drivers PROPERTIES ENVIRONMENT ONEAPI_DEVICE_SELECTOR=host:*
+                     PASS_REGULAR_EXPRESSION "ran  host:cpu.*: correct")
 add_test(NAME example-first-kernel COMMAND first-kernel)
 
 add_subdirectory(plain-vulkan)

@@ -125,12 +125,25 @@ Status findDevice(Search search, kiln_device *&device) {
   return KILN_OK;
 }
 
+/// Opens every driver, so only the log asks.
+void logIdleGpus(const kiln_library &library) {
+  std::size_t count = 0;
+  api::device_count(&count);
+  kiln_device *other = nullptr;
+  for (std::size_t i = 0; i < count && api::device_at(i, &other) == KILN_OK; ++i)
+    if (other->capabilities().deviceType == DeviceType::Gpu)
+      log("library '%s' falls back to the host, although %s is present", library.table->name.str(),
+          other->label.c_str());
+}
+
 Status defaultDeviceOf(kiln_library &library, kiln_device *&device) {
   if ((device = library.defaultDevice) != nullptr)
     return KILN_OK;
   KILN_TRY(findDevice(defaultSearch(&library), device));
   library.defaultDevice = device;
   log("library '%s' runs on %s by default", library.table->name.str(), device->label.c_str());
+  if (device->capabilities().backend == Backend::Host && logging())
+    logIdleGpus(library);
   return KILN_OK;
 }
 

@@ -42,6 +42,7 @@ struct Dispatch {
   std::uint32_t localBytes; ///< Dynamic local memory, with the variant's base.
   Timer *timer;             ///< Null unless the queue is timed.
   bool isFirst, isLast;
+  std::array<std::uint64_t, 3> items{}; ///< From this dispatch's first to the launch's last.
 };
 
 struct DeviceFacts {

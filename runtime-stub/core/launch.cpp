@@ -106,9 +106,11 @@ private:
                   false};
     for (; !work.isLast; work.isFirst = false) {
       KILN_TRY(fillParameters(block));
-      for (std::size_t d = 0; d < 3; ++d)
+      for (std::size_t d = 0; d < 3; ++d) {
         work.groups[d] = static_cast<std::uint32_t>(
             std::min<std::uint64_t>(grid.groupsPerDispatch[d], grid.groups[d] - groupOffset[d]));
+        work.items[d] = range.items[d] - groupOffset[d] * grid.groupSize[d];
+      }
       work.isLast = !advanceGroupOffset();
       KILN_TRY(driver.dispatch(queue.handle, work));
     }
@@ -175,7 +177,9 @@ private:
     case ParamKind::ByteOffset:
       return arguments.placements[param.arg].offset;
     case ParamKind::Length:
-      return arguments.placements[param.arg].count;
+      // A pointer to void counts in bytes.
+      return arguments.kernel.args[param.arg].type.str()[0] == 'v' ? arguments.placements[param.arg].end
+                                                                   : arguments.placements[param.arg].count;
     case ParamKind::Extent:
       return arguments.given[param.arg].extents[d];
     case ParamKind::Stride:

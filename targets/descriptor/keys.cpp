@@ -202,7 +202,7 @@ Complaint settleArch(Capabilities &device) {
     return settleHipArch(device.arch);
   case Backend::Host:
     if (device.arch.empty())
-      device.arch = hostLevels[0];
+      return {};
     return named<std::size_t>(hostLevels, device.arch) ? ""
                                                        : unknownName("architecture", device.arch, hostLevels);
   default:

@@ -51,7 +51,7 @@ std::span<const Preset> presets() {
 std::span<const char *const> portableSet() {
   static constexpr std::array members{
       "opencl:cpu", "opencl:gpu",          "opencl:gpu,fp64=off", "level_zero:gpu", "level_zero:gpu,fp64=off",
-      "vulkan:any", "vulkan:any,fp64=off", "cuda:gpu,arch=sm_75",
+      "vulkan:any", "vulkan:any,fp64=off", "cuda:gpu,arch=sm_75", "host:cpu",
   };
   return members;
 }

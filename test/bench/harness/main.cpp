@@ -12,7 +12,8 @@ namespace {
 
 constexpr const char *usage = R"(usage: kiln-bench DEVICE-PREFIX FOLDER PEER|fp64 [KERNEL...]
 Runs FOLDER/suite.manifest.json against the library PEER, or the fp64 policies against each other, on each
-device whose filter starts with DEVICE-PREFIX. KILN_BENCH_ROUNDS sets the number of samples.
+device whose filter starts with DEVICE-PREFIX. With PEER=PREFIX, the peer runs on each device with that prefix
+instead. KILN_BENCH_ROUNDS sets the number of samples.
 )";
 
 struct Session {
@@ -121,6 +122,17 @@ void comparePolicies(const Session &session) {
   }
 }
 
+void compareWithPeers(const Session &session, const std::string &peer) {
+  const std::size_t split = peer.rfind(".so=");
+  if (split == std::string::npos)
+    return compareWithPeer(session, *openPeer(peer, session.device));
+  for (const kiln::device &other : kiln::devices())
+    if (other.filter().starts_with(peer.substr(split + 4))) {
+      std::printf("Against %s: %s\n", other.filter().c_str(), other.name().c_str());
+      compareWithPeer(session, *openPeer(peer.substr(0, split + 3), other));
+    }
+}
+
 int run(const std::vector<std::string> &words) {
   const char *const rounds = std::getenv("KILN_BENCH_ROUNDS");
   bool found = false;
@@ -136,7 +148,7 @@ int run(const std::vector<std::string> &words) {
     if (words[2] == "fp64")
       comparePolicies(session);
     else
-      compareWithPeer(session, *openPeer(words[2], device));
+      compareWithPeers(session, words[2]);
   }
   if (!found)
     std::printf("\nskipped: no %s device\n", words[0].c_str());

@@ -91,7 +91,7 @@ TEST_CASE("Each API has its own rule for architectures") {
   CHECK_FALSE(runs(Format::Hsaco, "gfx90a:xnack+", "hip:gpu,arch=gfx90a:sramecc+:xnack-"));
   CHECK_FALSE(runs(Format::Hsaco, "gfx90a", "amd-gfx942"));
   CHECK(runs(Format::Host, "x86-64-v3", "host:cpu,arch=x86-64-v4"));
-  CHECK_FALSE(runs(Format::Host, "x86-64-v3", "host:cpu"));
+  CHECK_FALSE(runs(Format::Host, "x86-64-v3", "host:cpu,arch=x86-64"));
 }
 
 TEST_CASE("Only a stated lack refuses a binary, except that extensions must be listed") {

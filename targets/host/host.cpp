@@ -1,0 +1,191 @@
+#include "targets/host/host.hpp"
+
+#include "codegen/llvm_passes.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/math.hpp"
+#include "codegen/prepare/prepare.hpp"
+#include "targets/descriptor/host_abi.hpp"
+#include "targets/host/step.hpp"
+#include "targets/machine.hpp"
+
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <mutex>
+
+namespace kiln {
+namespace host {
+using namespace llvm;
+using detail::Descriptor;
+namespace {
+
+constexpr StringLiteral baseline = "x86-64", avx2 = "x86-64-v3", avx512 = "x86-64-v4";
+
+bool isForDebugger(const Options &options) { return options.debugInfo && options.optLevel == 0; }
+
+/// A kernel may be acceptable only because a variable folds away, such as a pointer to a function. Its
+/// variables then stay as the usual preparation leaves them.
+Error pinVariablesIfPossible(Unit &unit) {
+  const bool onlyArrays = !isForDebugger(unit.options);
+  const std::unique_ptr<Module> copy = CloneModule(unit.module);
+  detail::Variant variant;
+  Unit trial{*copy, unit.source, unit.options, unit.target, variant};
+  pinVariables(*copy, onlyArrays);
+  if (!errorToBool(prepare(trial)))
+    pinVariables(unit.module, onlyArrays);
+  return Error::success();
+}
+
+Error prepareForDebugging(Unit &unit) {
+  unit.variant.messages.clear();
+  const Pass plain[] = {
+      {"pin-variables", pinVariablesIfPossible},
+      {"prepare", prepare},
+      {"settle-debug-info", settleDebugInfo},
+  };
+  const Pass checked[] = {
+      {"pin-variables", pinVariablesIfPossible},
+      {"check-view-indices", checkViewIndices},
+      {"prepare", prepare},
+      {"add-checks", addChecks},
+      {"settle-debug-info", settleDebugInfo},
+  };
+  return unit.options.checked ? runPasses(unit, checked) : runPasses(unit, plain);
+}
+
+Error expandHostAtomics(Unit &unit) { return expandAtomics(unit, FloatAdd::All); }
+
+/// Only specializations need versions: an entry point chooses its dense copy itself.
+Error addSpecializations(Unit &unit) {
+  return unit.source.specializations.empty() || unit.options.checked ? Error::success()
+                                                                     : addVersions(unit, {});
+}
+
+Error lowerHostIds(Unit &unit) {
+  // The loops end with the range, so a flat kernel needs no more of a test for it than a grouped one.
+  const bool grouped = std::exchange(unit.variant.grouped, true);
+  Error error = lowerIds(unit);
+  unit.variant.grouped = grouped;
+  return error ? std::move(error) : lowerSubgroupIds(unit, subgroupWidthOf(unit.variant));
+}
+
+Error layOutBlock(Unit &unit) {
+  return layOutParams(unit, {.blockSize = detail::maxBlockBytes, .addressSpaces = false});
+}
+
+Error describeProcessor(Unit &unit) {
+  for (Function *function : definitions(unit.module)) {
+    function->setDoesNotThrow();
+    function->setUWTableKind(UWTableKind::Async);
+    // A large frame must not step over the guard page of the caller's stack.
+    function->addFnAttr("probe-stack", "inline-asm");
+    if (unit.machine->getTargetCPU() == avx512)
+      function->addFnAttr("prefer-vector-width", "512");
+    if (unit.options.optLevel == 0) {
+      function->addFnAttr(Attribute::OptimizeNone);
+      function->addFnAttr(Attribute::NoInline);
+      function->addFnAttr("frame-pointer", "all");
+    }
+  }
+  return Error::success();
+}
+
+Error suitInstructions(Unit &unit) {
+  return unit.machine->getTargetCPU() == baseline ? replaceNewerInstructions(unit) : Error::success();
+}
+
+Expected<Binary> emitFor(const Unit &lowered, StringRef level) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  });
+  auto machine = createMachine(lowered.module.getTargetTriple(), level, "", lowered.options);
+  if (!machine)
+    return machine.takeError();
+  const std::unique_ptr<Module> module = CloneModule(lowered.module);
+  Unit unit{*module, lowered.source, lowered.options, lowered.target, lowered.variant, machine->get()};
+  const Pass passes[] = {
+      {"suit-instructions", suitInstructions},
+      {"describe-processor", describeProcessor},
+      {"optimize-item-loops", optimizeItemLoops},
+      {"supply-runtime-calls", supplyRuntimeCalls},
+  };
+  if (Error error = runPasses(unit, passes))
+    return error;
+  Expected<std::string> object = generateCode(unit, **machine, CodeGenFileType::ObjectFile);
+  if (!object)
+    return object.takeError();
+  Binary binary{detail::Format::Host, "", unit.variant.requirements};
+  binary.requirements.arch = level;
+  if (Error error =
+          linkSharedObject(*object, {"memcpy", "memmove", "memset", "calloc", "free"}).moveInto(binary.bytes))
+    return error;
+  return binary;
+}
+
+class HostBackend final : public Backend {
+public:
+  Expected<Descriptor> complete(const Descriptor &given) const override {
+    Descriptor target = given;
+    target.device.maxGroupSize =
+        std::min(target.device.maxGroupSize.value_or(detail::hostMaxGroupSize), detail::hostMaxGroupSize);
+    return target;
+  }
+
+  Descriptor loweringView(const Descriptor & /*target*/) const override {
+    return bareDescriptor(detail::Backend::Host);
+  }
+
+  Descriptor emittingView(const Descriptor &target) const override {
+    Descriptor view = loweringView(target);
+    view.device.arch = target.device.arch;
+    return view;
+  }
+
+  bool preparesItself(const Options &options) const override {
+    return options.checked || isForDebugger(options);
+  }
+
+  Error lower(Unit &unit) const override {
+    if (preparesItself(unit.options))
+      if (Error error = prepareForDebugging(unit))
+        return error;
+    const Pass passes[] = {
+        {"expand-atomics", expandHostAtomics}, {"apply-fp64-policy", applyFp64Policy},
+        {"link-math", linkPortableMath},       {"add-specializations", addSpecializations},
+        {"lower-ids", lowerHostIds},           {"lay-out-params", layOutBlock},
+        {"build-entries", buildEntries},
+    };
+    return runPasses(unit, passes);
+  }
+
+  Expected<std::vector<Binary>> emit(Unit &unit) const override {
+    SmallVector<StringRef> levels{avx512, avx2, baseline};
+    if (!unit.target.device.arch.empty())
+      levels = {unit.target.device.arch};
+    else if (unit.options.optLevel == 0 || unit.options.checked)
+      levels = {avx2, baseline}; // Nothing is vectorized.
+    std::vector<Binary> binaries(levels.size());
+    for (const auto &[level, binary] : zip(levels, binaries))
+      if (Error error = emitFor(unit, level).moveInto(binary))
+        return error;
+    return binaries;
+  }
+
+  Expected<std::string> disassemble(detail::Format /*format*/, StringRef bytes) const override {
+    return disassembleObject(bytes);
+  }
+};
+
+} // namespace
+} // namespace host
+
+const Backend &hostBackend() {
+  static const host::HostBackend backend;
+  return backend;
+}
+
+} // namespace kiln

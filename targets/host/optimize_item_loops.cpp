@@ -1,0 +1,194 @@
+#include "codegen/llvm_passes.hpp"
+#include "targets/host/host.hpp"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/LoopIterator.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+namespace kiln::host {
+using namespace llvm;
+namespace {
+
+constexpr StringLiteral vectorizing =
+    "function(loop(loop-rotate,indvars),instcombine<no-verify-fixpoint>,simplifycfg,loop-vectorize,"
+    "infer-alignment,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,slp-vectorizer,vector-combine,"
+    "loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg,"
+    "dfa-jump-threading,simplifycfg)";
+
+class ItemLoops {
+public:
+  explicit ItemLoops(Function &function)
+      : tree(function), loops(tree), known(Triple(function.getParent()->getTargetTriple())), library(known),
+        assumptions(function), evolution(function, library, assumptions, tree, loops),
+        sharesVariables(!collect<AllocaInst>(function).empty()) {}
+
+  void run() {
+    for (Loop *loop : loops.getLoopsInPreorder()) {
+      if (!findOptionMDForLoop(loop, itemLoopProperty))
+        continue;
+      if (loop->isInnermost() && !sharesVariables)
+        markParallel(*loop);
+      skipIdleItems(*loop);
+    }
+  }
+
+private:
+  /// Whether the vectorizer may merge the access with others of the same item, which moves it.
+  bool isInterleaved(Instruction &access, const Loop &loop) {
+    constexpr uint64_t mostMembers = 8;
+    const auto *address = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(getLoadStorePointerOperand(&access)));
+    if (!address || address->getLoop() != &loop)
+      return !evolution.isLoopInvariant(evolution.getSCEV(getLoadStorePointerOperand(&access)), &loop) &&
+             mayBecomeStrided(access, loop);
+    const auto *stride = dyn_cast<SCEVConstant>(address->getStepRecurrence(evolution));
+    return stride && stride->getAPInt().abs().ugt(bytesOf(access)) &&
+           stride->getAPInt().abs().ule(mostMembers * bytesOf(access));
+  }
+
+  /// The vectorizer also sees strides that hold only if a narrow index does not wrap.
+  bool mayBecomeStrided(Instruction &access, const Loop &loop) {
+    SmallPtrSet<const SCEVPredicate *, 4> conditions;
+    const SCEVAddRecExpr *address = evolution.convertSCEVToAddRecWithPredicates(
+        evolution.getSCEV(getLoadStorePointerOperand(&access)), &loop, conditions);
+    const auto *stride = address ? dyn_cast<SCEVConstant>(address->getStepRecurrence(evolution)) : nullptr;
+    return stride && stride->getAPInt().abs().ugt(bytesOf(access));
+  }
+
+  static uint64_t bytesOf(Instruction &access) {
+    return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+  }
+
+  bool areApart(Instruction &first, Instruction &second) {
+    Value *a = getLoadStorePointerOperand(&first);
+    Value *b = getLoadStorePointerOperand(&second);
+    if (const auto *distance =
+            dyn_cast<SCEVConstant>(evolution.getMinusSCEV(evolution.getSCEV(b), evolution.getSCEV(a))))
+      return distance->getAPInt().sge(static_cast<int64_t>(bytesOf(first))) ||
+             distance->getAPInt().sle(-static_cast<int64_t>(bytesOf(second)));
+    const auto *objectA = dyn_cast<Argument>(getUnderlyingObject(a));
+    const auto *objectB = dyn_cast<Argument>(getUnderlyingObject(b));
+    return objectA && objectB && objectA != objectB &&
+           (objectA->hasNoAliasAttr() || objectB->hasNoAliasAttr());
+  }
+
+  /// Tells the vectorizer that items do not depend on each other. It would take that as leave to reorder one
+  /// item's interleaved accesses too, so where that could matter it is left to test for overlap itself.
+  void markParallel(Loop &loop) {
+    constexpr size_t mostAccesses = 512;
+    SmallVector<Instruction *> accesses;
+    LoopBlocksRPO blocks(&loop);
+    blocks.perform(&loops);
+    for (BasicBlock *block : blocks)
+      for (Instruction &instruction : *block)
+        if (isa<LoadInst, StoreInst>(instruction))
+          accesses.push_back(&instruction);
+    if (accesses.size() > mostAccesses ||
+        any_of(accesses, [](const Instruction *each) { return each->isAtomic() || each->isVolatile(); }))
+      return;
+    const SmallVector<bool> moves(
+        map_range(accesses, [&](Instruction *access) { return isInterleaved(*access, loop); }));
+    for (size_t i = 0; i < accesses.size(); ++i)
+      for (size_t j = i + 1; j < accesses.size() && isa<StoreInst>(accesses[i]); ++j)
+        if ((moves[i] || moves[j]) && !areApart(*accesses[i], *accesses[j]))
+          return;
+
+    LLVMContext &context = loop.getHeader()->getContext();
+    MDNode *group = MDNode::getDistinct(context, {});
+    for (BasicBlock *block : blocks)
+      for (Instruction &instruction : *block)
+        if (isa<LoadInst, StoreInst, AssumeInst, NoAliasScopeDeclInst>(instruction))
+          instruction.setMetadata(LLVMContext::MD_access_group, group);
+    loop.setLoopID(makePostTransformationMetadata(
+        context, loop.getLoopID(), {},
+        {MDNode::get(context, {MDString::get(context, "llvm.loop.parallel_accesses"), group})}));
+  }
+
+  /// Where all of the work stands under `if (id < limit)` or `if (id == 0)`, the loop ends at that limit.
+  static void skipIdleItems(Loop &loop) {
+    using namespace PatternMatch;
+    BasicBlock *head = loop.getHeader();
+    BasicBlock *latch = loop.getLoopLatch();
+    PHINode *id = loop.getCanonicalInductionVariable();
+    if (!id || head == latch || loop.getExitingBlock() != latch || !loop.getLoopPreheader())
+      return;
+    ICmpInst::Predicate test{};
+    ICmpInst::Predicate again{};
+    Value *limit = nullptr;
+    Value *end = nullptr;
+    Value *following = id->getIncomingValueForBlock(latch);
+    if (!match(head->getTerminator(),
+               m_Br(m_ICmp(test, m_Specific(id), m_Value(limit)), m_BasicBlock(), m_SpecificBB(latch))) ||
+        !match(latch->getTerminator(),
+               m_Br(m_ICmp(again, m_Specific(following), m_Value(end)), m_BasicBlock(), m_BasicBlock())) ||
+        !loop.isLoopInvariant(limit) || !loop.isLoopInvariant(end) ||
+        !(test == ICmpInst::ICMP_ULT || (test == ICmpInst::ICMP_EQ && match(limit, m_Zero()))))
+      return;
+    const bool repeatsIfTrue = latch->getTerminator()->getSuccessor(0) == head;
+    if (!is_contained({ICmpInst::ICMP_NE, ICmpInst::ICMP_ULT},
+                      repeatsIfTrue ? again : ICmpInst::getInversePredicate(again)))
+      return;
+    for (BasicBlock *block : {head, latch})
+      for (const Instruction &instruction : *block)
+        if (instruction.mayHaveSideEffects() || any_of(instruction.users(), [&](const User *user) {
+              return !loop.contains(cast<Instruction>(user));
+            }))
+          return;
+
+    IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
+    Value *atLeastOne = builder.CreateBinaryIntrinsic(Intrinsic::umax, builder.CreateFreeze(limit),
+                                                      ConstantInt::get(limit->getType(), 1));
+    Value *newEnd = builder.CreateBinaryIntrinsic(Intrinsic::umin, end, atLeastOne);
+    // The test becomes one that does not change, which takes it out of the loop.
+    if (test == ICmpInst::ICMP_ULT)
+      cast<BranchInst>(head->getTerminator())->setCondition(builder.CreateIsNotNull(limit));
+    builder.SetInsertPoint(latch->getTerminator());
+    cast<BranchInst>(latch->getTerminator())->setCondition(builder.CreateICmp(again, following, newEnd));
+  }
+
+  DominatorTree tree;
+  LoopInfo loops;
+  TargetLibraryInfoImpl known;
+  TargetLibraryInfo library;
+  AssumptionCache assumptions;
+  ScalarEvolution evolution;
+  /// Items take turns on a variable that stays on the stack.
+  const bool sharesVariables;
+};
+
+void unlockLocalAtomics(Module &module) {
+  for (Instruction *atomic : collect(module)) {
+    if (!atomic->isAtomic() || getAtomicSyncScopeID(atomic) != SyncScope::SingleThread)
+      continue;
+    if (auto *update = dyn_cast<AtomicRMWInst>(atomic))
+      lowerAtomicRMWInst(update);
+    else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(atomic))
+      lowerAtomicCmpXchgInst(exchange);
+  }
+}
+
+} // namespace
+
+Error optimizeItemLoops(Unit &unit) {
+  if (unit.options.optLevel == 0)
+    return Error::success();
+  if (unit.options.checked) {
+    runModulePasses(unit, "function(sroa,early-cse,simplifycfg)");
+    return Error::success();
+  }
+  // Only this level moves a branch that all items take alike out of their loop.
+  runModulePasses(unit, "thinlto-pre-link<O3>,function(loop-simplify,lcssa)");
+  for (Function *function : definitions(unit.module))
+    ItemLoops(*function).run();
+  runModulePasses(unit, "function(loop-mssa(simple-loop-unswitch<nontrivial>))");
+  runModulePasses(unit, vectorizing);
+  unlockLocalAtomics(unit.module);
+  return Error::success();
+}
+
+} // namespace kiln::host

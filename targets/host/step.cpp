@@ -1,0 +1,258 @@
+#include "targets/host/step.hpp"
+
+#include "codegen/llvm_passes.hpp"
+#include "targets/descriptor/host_abi.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace kiln::host {
+using namespace llvm;
+namespace {
+
+/// Nothing here hoists code out of loops, which would only make more values cross the cuts.
+constexpr StringLiteral beforeCutting =
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop(loop-rotate,indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-simplify,lcssa";
+
+class StepBuilder {
+public:
+  StepBuilder(Unit &unit, bool vectorize)
+      : unit(unit), vectorize(vectorize), builder(unit.module.getContext()) {
+    const auto [x, y, z] = unit.variant.groupSize;
+    capacity = !unit.variant.grouped ? flatRunLength : (x != 0 ? x * y * z : detail::hostMaxGroupSize);
+  }
+
+  Step run(Function &kernel) {
+    takeBody(kernel);
+    markLocalAtomics();
+    lowerBuiltins(*step.function, [&](IRBuilder<> &at, Builtin builtin, CallInst &call) {
+      return lowerBuiltin(at, builtin, call);
+    });
+    lowerExits();
+    if (vectorize)
+      FunctionPipeline(unit, beforeCutting).run(*step.function);
+    removeUnreachableBlocks(*step.function);
+    const bool runsTogether = vectorize && step.subgroupWidth == 0;
+    if (runsTogether)
+      cutUniformLoops(step);
+    addPrologue();
+    const SmallVector<BasicBlock *> resumes = splitAtCuts();
+    const Uniformity uniformity = runsTogether && !resumes.empty() ? Uniformity(step) : Uniformity();
+    if (!resumes.empty()) {
+      movePrivateVariables();
+      carryValues(step, uniformity, resumes, capacity);
+    }
+    moveLocalVariables();
+    connectCuts(resumes);
+    return step;
+  }
+
+private:
+  void takeBody(Function &kernel) {
+    SmallVector<Type *> types(kernel.getFunctionType()->params());
+    types.append(State, builder.getPtrTy());
+    types.push_back(builder.getInt32Ty());
+    types.append(StepParamCount - Rank, builder.getInt64Ty());
+    step.function = Function::Create(FunctionType::get(builder.getInt32Ty(), types, false),
+                                     GlobalValue::InternalLinkage, kernel.getName() + ".step", unit.module);
+    step.function->setIsNewDbgInfoFormat(kernel.IsNewDbgInfoFormat);
+    step.function->copyMetadata(&kernel, 0);
+    step.function->splice(step.function->begin(), &kernel);
+    for (Argument &parameter : kernel.args())
+      parameter.replaceAllUsesWith(step.function->getArg(parameter.getArgNo()));
+    kernel.eraseFromParent();
+  }
+
+  /// One thread runs a whole group, so these need no lock. They stay atomic until the vectorizer has passed.
+  void markLocalAtomics() const {
+    const auto isLocal = [](const Value *object) {
+      const auto *global = dyn_cast<GlobalVariable>(object);
+      return global ? isLocalVariable(*global) : builtinOf(object) == Builtin::DynamicLocal;
+    };
+    for (Instruction *atomic : collect(*step.function))
+      if (const std::optional<unsigned> address = addressOperand(*atomic); address && atomic->isAtomic()) {
+        SmallVector<const Value *> objects;
+        getUnderlyingObjects(atomic->getOperand(*address), objects, nullptr, 0);
+        setSyncScope(*atomic, all_of(objects, isLocal) ? SyncScope::SingleThread : SyncScope::System);
+      }
+  }
+
+  Value *scratchAt(IRBuilder<> &at, uint64_t offset) const {
+    return at.CreateConstInBoundsGEP1_64(at.getInt8Ty(), step.param(Scratch), offset);
+  }
+
+  Value *lowerBuiltin(IRBuilder<> &at, Builtin builtin, CallInst &call) {
+    if (builtin == Builtin::SubgroupShuffle || builtin == Builtin::SubgroupBallot)
+      return exchange(at, builtin, call);
+    if (builtin == Builtin::Fence)
+      return at.CreateFence(fenceOrder(call),
+                            fenceScope(call) == Scope::Group ? SyncScope::SingleThread : SyncScope::System);
+    if (!is_contained({Builtin::LocalId, Builtin::LocalSize, Builtin::DispatchGroup, Builtin::DispatchId},
+                      builtin))
+      return nullptr;
+    const unsigned d = cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
+    const uint32_t fixedSize = unit.variant.groupSize[d];
+    if (builtin == Builtin::LocalSize)
+      return fixedSize != 0 ? static_cast<Value *>(at.getInt64(fixedSize)) : step.param(GroupSize + d);
+    if (builtin == Builtin::DispatchGroup)
+      return step.param(GroupId + d);
+    const bool varies = unit.variant.grouped ? fixedSize != 1 : d == 0;
+    Value *local = varies ? static_cast<Value *>(step.param(LocalId + d)) : at.getInt64(0);
+    return builtin == Builtin::LocalId ? local
+                                       : at.CreateAdd(step.param(FirstItem + d), local, "", true, true);
+  }
+
+  /// Each lane posts a word, and reads the others' between two cuts. Subgroups take turns, so they can share
+  /// the place.
+  Value *exchange(IRBuilder<> &at, Builtin builtin, CallInst &call) {
+    const unsigned width = subgroupWidthOf(unit.variant);
+    Type *word = at.getInt32Ty();
+    if (step.subgroupWidth == 0)
+      postedWords = step.reserve(width * sizeof(uint32_t), Align(4));
+    step.subgroupWidth = width;
+    Value *words = scratchAt(at, postedWords);
+    const auto wordOf = [&](Value *lane) { return at.CreateGEP(word, words, at.CreateAnd(lane, width - 1)); };
+    const auto wait = [&] { callNamed(at, subgroupCut, at.getVoidTy(), {}, false)->setConvergent(); };
+
+    at.CreateStore(at.CreateZExt(call.getArgOperand(0), word), wordOf(step.param(Rank)));
+    wait();
+    Value *result = nullptr;
+    if (builtin == Builtin::SubgroupShuffle) {
+      result = at.CreateLoad(word, wordOf(call.getArgOperand(1)));
+    } else {
+      Value *all = at.CreateFreeze(at.CreateAlignedLoad(FixedVectorType::get(word, width), words, Align(4)));
+      Value *bits =
+          at.CreateZExt(at.CreateBitCast(at.CreateIsNotNull(all), at.getIntNTy(width)), call.getType());
+      Value *items = at.CreateMul(step.param(GroupSize),
+                                  at.CreateMul(step.param(GroupSize + 1), step.param(GroupSize + 2)));
+      Value *rest = at.CreateSub(items, at.CreateAnd(step.param(Rank), ~uint64_t{width - 1}));
+      Value *absent = at.CreateBinaryIntrinsic(Intrinsic::usub_sat, at.getInt64(64), rest);
+      result = at.CreateAnd(bits, at.CreateLShr(at.getInt64(~uint64_t{0}), absent));
+    }
+    wait();
+    return result;
+  }
+
+  void lowerExits() {
+    for (ReturnInst *exit : collect<ReturnInst>(*step.function))
+      replaceAndErase(*exit, IRBuilder<>(exit).CreateRet(builder.getInt32(kernelEnd)));
+    for (CallInst *stop : collect<CallInst>(*step.function))
+      if (builtinOf(stop) == Builtin::Stop) {
+        step.mayFail = true;
+        stop->getParent()->getTerminator()->eraseFromParent();
+        replaceAndErase(*stop, IRBuilder<>(stop).CreateRet(builder.getInt32(itemFailed)));
+      }
+  }
+
+  /// The block that every step passes through. It holds the variables and the addresses in scratch memory.
+  void addPrologue() {
+    BasicBlock &start = step.function->getEntryBlock();
+    builder.SetInsertPoint(BasicBlock::Create(builder.getContext(), "prologue", step.function, &start));
+    builder.SetInsertPoint(builder.CreateBr(&start));
+    for (AllocaInst *slot : collect<AllocaInst>(*step.function))
+      slot->moveBefore(&*builder.GetInsertPoint());
+  }
+
+  SmallVector<BasicBlock *> splitAtCuts() {
+    SmallVector<BasicBlock *> resumes;
+    for (CallInst *call : collect<CallInst>(*step.function)) {
+      const bool ofSubgroup = call->getCalledOperand()->getName() == subgroupCut;
+      if (!ofSubgroup && builtinOf(call) != Builtin::Barrier)
+        continue;
+      BasicBlock *resume = call->getParent()->splitBasicBlock(call, "resume");
+      resume->splitBasicBlock(call->getNextNode());
+      call->eraseFromParent();
+      resumes.push_back(resume);
+      step.cuts.push_back(static_cast<int>(2 * resumes.size()) + (ofSubgroup ? 1 : 0));
+    }
+    return resumes;
+  }
+
+  /// A debugger finds a variable outside the stack through a pointer on the stack.
+  void relocate(Value &variable, Value *address) {
+    Value *pointer = nullptr;
+    for (Instruction &instruction : instructions(*step.function))
+      for (DbgVariableRecord &record : filterDbgVars(instruction.getDbgRecordRange())) {
+        if (!record.isDbgDeclare() || record.getVariableLocationOp(0) != &variable)
+          continue;
+        if (!pointer)
+          builder.CreateStore(address, pointer = builder.CreateAlloca(builder.getPtrTy()));
+        record.replaceVariableLocationOp(&variable, pointer);
+        record.setExpression(DIExpression::prepend(record.getExpression(), DIExpression::DerefBefore));
+      }
+    variable.replaceUsesWithIf(address, [&](const Use &use) {
+      const auto *user = dyn_cast<Instruction>(use.getUser());
+      return user && user->getFunction() == step.function;
+    });
+  }
+
+  void movePrivateVariables() {
+    for (IntrinsicInst *marker : collect<IntrinsicInst>(*step.function))
+      if (marker->isLifetimeStartOrEnd())
+        marker->eraseFromParent();
+    for (AllocaInst *slot : collect<AllocaInst>(*step.function)) {
+      const uint64_t bytes = alignTo(*slot->getAllocationSize(slot->getDataLayout()), slot->getAlign());
+      Value *array = scratchAt(builder, step.reserve(bytes * capacity, slot->getAlign()));
+      relocate(*slot, builder.CreateInBoundsGEP(ArrayType::get(builder.getInt8Ty(), bytes), array,
+                                                step.param(Rank)));
+      slot->eraseFromParent();
+    }
+  }
+
+  void moveLocalVariables() {
+    expandConstantExpressions(*step.function);
+    for (GlobalVariable &global : unit.module.globals())
+      if (isLocalVariable(global)) {
+        const uint64_t bytes = unit.module.getDataLayout().getTypeAllocSize(global.getValueType());
+        relocate(global, scratchAt(builder, step.reserve(bytes, global.getAlign().valueOrOne())));
+      }
+    Value *dynamic = scratchAt(builder, step.reserve(0, Align()));
+    lowerBuiltins(*step.function, [&](IRBuilder<> &, Builtin builtin, CallInst &) {
+      return builtin == Builtin::DynamicLocal ? dynamic : nullptr;
+    });
+  }
+
+  void connectCuts(ArrayRef<BasicBlock *> resumes) {
+    Instruction *jump = &*builder.GetInsertPoint();
+    SwitchInst *choice = builder.CreateSwitch(step.param(State), jump->getSuccessor(0));
+    jump->eraseFromParent();
+    for (const auto &[resume, state] : zip(resumes, step.cuts)) {
+      Instruction *leave = resume->getSinglePredecessor()->getTerminator();
+      replaceAndErase(*leave, IRBuilder<>(leave).CreateRet(builder.getInt32(state)));
+      choice->addCase(builder.getInt32(state), resume);
+    }
+  }
+
+  static constexpr StringLiteral subgroupCut = "kiln.subgroup_cut";
+
+  Unit &unit;
+  const bool vectorize;
+  IRBuilder<> builder; ///< At the prologue's end, once there is one.
+  Step step;
+  unsigned capacity = 0;
+  uint64_t postedWords = 0;
+};
+
+} // namespace
+
+uint64_t Step::reserve(uint64_t bytes, Align alignment) {
+  constexpr uint64_t cacheLine = 64;
+  const uint64_t offset = alignTo(scratchBytes, std::max(alignment, Align(cacheLine)));
+  scratchBytes = offset + bytes;
+  return offset;
+}
+
+unsigned subgroupWidthOf(const detail::Variant &variant) {
+  // Most code that does not ask for a size was written with a GPU's in mind.
+  constexpr unsigned usual = 32;
+  return variant.requirements.subgroupSize != 0 ? variant.requirements.subgroupSize : usual;
+}
+
+Step makeStep(Unit &unit, Function &kernel, bool vectorize) {
+  return StepBuilder(unit, vectorize).run(kernel);
+}
+
+} // namespace kiln::host
