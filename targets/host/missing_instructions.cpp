@@ -24,6 +24,25 @@ Value *callReplacement(IntrinsicInst &call) {
   return builder.CreateFPTrunc(builder.CreateBitCast(result, real), call.getType());
 }
 
+void expandInPlace(BinaryOperator &division) {
+  const auto *lanes = dyn_cast<FixedVectorType>(division.getType());
+  if (!lanes) {
+    const bool divides = is_contained({Instruction::UDiv, Instruction::SDiv}, division.getOpcode());
+    (divides ? expandDivision : expandRemainder)(&division);
+    return;
+  }
+  Value *result = PoisonValue::get(division.getType());
+  for (unsigned lane = 0; lane < lanes->getNumElements(); ++lane) {
+    IRBuilder<> builder(&division);
+    BinaryOperator *one = builder.Insert(BinaryOperator::Create(
+        division.getOpcode(), builder.CreateExtractElement(division.getOperand(0), lane),
+        builder.CreateExtractElement(division.getOperand(1), lane)));
+    result = builder.CreateInsertElement(result, one, lane);
+    expandInPlace(*one);
+  }
+  replaceAndErase(division, result);
+}
+
 } // namespace
 
 Error replaceNewerInstructions(Unit &unit) {
@@ -49,10 +68,7 @@ Error supplyRuntimeCalls(Unit &unit) {
     hasHalves |= involves(*instruction, [](Type *type) { return type->isHalfTy(); });
     if (!instruction->isIntDivRem() || instruction->getType()->getScalarSizeInBits() <= 64)
       continue;
-    if (instruction->getType()->isVectorTy())
-      return unexpected(*instruction, "supply-runtime-calls");
-    const bool divides = is_contained({Instruction::UDiv, Instruction::SDiv}, instruction->getOpcode());
-    (divides ? expandDivision : expandRemainder)(cast<BinaryOperator>(instruction));
+    expandInPlace(cast<BinaryOperator>(*instruction));
   }
   if (!hasHalves)
     return Error::success();

@@ -16,7 +16,8 @@ device launchDevice(const library &sample) {
 
 DRIVER_TEST("Devices describe themselves as targets") {
   const auto all = devices();
-  REQUIRE(all.size() == 5);
+  REQUIRE(all.size() == 6);
+  CHECK(all[5].filter() == "host:cpu:0");
   CHECK(all[1].filter() == "cuda:gpu:1");
   CHECK(all[2] != all[3]);
   CHECK_THAT(all[0].descriptor(),
@@ -48,7 +49,7 @@ DRIVER_TEST("A malformed filter and an absent device are different errors, and b
     CHECK(failure.status() == KILN_ERROR_FILTER_SYNTAX);
     CHECK_THAT(failure.what(), ContainsSubstring("4  level_zero:gpu:0  Test Iris"));
   }
-  for (const char *filter : {"cuda:cpu:0", "hip:2", "5", "vulkan"}) {
+  for (const char *filter : {"cuda:cpu:0", "hip:2", "6", "vulkan"}) {
     const error failure = errorOf([&] { return device{filter}; });
     CHECK(failure.status() == KILN_ERROR_NO_DEVICE);
     CHECK_THAT(failure.what(), ContainsSubstring("0  cuda:gpu:0  Test Hopper"));
