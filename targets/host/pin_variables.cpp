@@ -4,6 +4,23 @@
 
 namespace kiln::host {
 using namespace llvm;
+namespace {
+
+/// Gives each line an instruction that stays, so that a breakpoint finds it even if its own code folds away.
+void pinLines(Function &function, Value *sink) {
+  for (BasicBlock &block : function) {
+    unsigned line = 0;
+    for (Instruction &instruction : make_range(block.getFirstInsertionPt(), block.end())) {
+      const DebugLoc &place = instruction.getDebugLoc();
+      if (!place || place.getLine() == 0 || std::exchange(line, place.getLine()) == place.getLine())
+        continue;
+      IRBuilder<> builder(&instruction);
+      builder.CreateStore(builder.getInt8(0), sink, true);
+    }
+  }
+}
+
+} // namespace
 
 void pinVariables(Module &module, bool onlyArrays) {
   for (Function *function : definitions(module)) {
@@ -22,6 +39,8 @@ void pinVariables(Module &module, bool onlyArrays) {
     for (IntrinsicInst *marker : collect<IntrinsicInst>(*function))
       if (marker->isLifetimeStartOrEnd())
         marker->eraseFromParent();
+    if (!onlyArrays)
+      pinLines(*function, sink);
   }
 }
 

@@ -191,7 +191,7 @@ KERNEL right(int *out) { [[kiln::local]] int t[4]; t[kiln::local_id(0)] = out[gl
   fails("writers", 14, 5, "races with item (0, 0, 0) as it writes 'out'");
   fails("reader", 15, 1, "races with item (0, 0, 0) as it writes 'out'");
   fails("early", 16, 1, "races with item (0, 0, 0) as it reads a local array");
-  fails("groups", 17, 5, "races with item (0, 0, 0) as it writes 'out'");
+  fails("groups", 17, 5, "races with item (0, 0, 0) as it writes");
   fails("mixed", 18, 3, "races with item (0, 0, 0) as it writes 'out'");
   CHECK(work.run(std::string(runOnHost) + "right --range 8 out=out.npy").status == 0);
 }

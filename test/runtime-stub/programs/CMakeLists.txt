@@ -1,4 +1,4 @@
-add_kernel_library(kiln-sample-kernels SOURCES kernels.cpp TARGETS opencl:cpu opencl:gpu vulkan:any cuda:gpu nvidia-sm90 NAMESPACE sample)
+add_kernel_library(kiln-sample-kernels SOURCES kernels.cpp TARGETS opencl:cpu opencl:gpu vulkan:any cuda:gpu nvidia-sm90 host:cpu NAMESPACE sample)
 get_target_property(manifest kiln-sample-kernels KILN_MANIFEST)
 
 # Embeds its kernels, so it can be copied to a machine with a GPU, along with the shared libraries of Catch2.
