@@ -57,8 +57,13 @@ Error expandHostAtomics(Unit &unit) { return expandAtomics(unit, FloatAdd::All);
 
 /// Only specializations need versions: an entry point chooses its dense copy itself.
 Error addSpecializations(Unit &unit) {
-  return unit.source.specializations.empty() || unit.options.checked ? Error::success()
-                                                                     : addVersions(unit, {});
+  if (unit.source.specializations.empty() || unit.options.checked)
+    return Error::success();
+  // The loops over items do what coarsening would.
+  Options options = unit.options;
+  options.coarsening = Coarsening::Off;
+  Unit uncoarsened{unit.module, unit.source, options, unit.target, unit.variant};
+  return addVersions(uncoarsened, {});
 }
 
 Error lowerHostIds(Unit &unit) {

@@ -196,6 +196,19 @@ KERNEL right(int *out) { [[kiln::local]] int t[4]; t[kiln::local_id(0)] = out[gl
   CHECK(work.run(std::string(runOnHost) + "right --range 8 out=out.npy").status == 0);
 }
 
+TEST_CASE("the host runs specialized versions over any range") {
+  const Workspace work;
+  work.build(R"(
+[[kiln::kernel]] void k(int *out, [[kiln::specialize(3)]] int factor) { out[kiln::global_id(0)] *= factor; }
+)",
+             "--target host:cpu,arch=x86-64 --coarsen always");
+  writeIntegerArrays(work, "8,", 8);
+  for (const auto &[factor, expected] : {std::pair{"3", "0 3 6 9 12 5 6 7"}, {"2", "0 2 4 6 8 5 6 7"}})
+    CHECK_THAT(work.succeed(std::string(runOnHost) + "k --range 5 out=out.npy factor=" + factor +
+                            " && od -An -j128 -td4 result/out.npy | xargs"),
+               ContainsSubstring(expected));
+}
+
 TEST_CASE("--checked warns where no host target is built") {
   const Run result =
       Workspace().compile("[[kiln::kernel]] void k(int *out) { *out = 1; }", "--checked --target opencl:cpu");
