@@ -107,7 +107,9 @@ Expected<Binary> emitFor(const Unit &lowered, StringRef level) {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
   });
-  auto machine = createMachine(lowered.module.getTargetTriple(), level, "", lowered.options);
+  // Gathers lose to plain loads on AMD's processors, and on Intel's since the microcode against Downfall.
+  auto machine = createMachine(lowered.module.getTargetTriple(), level,
+                               "+prefer-no-gather,+prefer-no-scatter", lowered.options);
   if (!machine)
     return machine.takeError();
   const std::unique_ptr<Module> module = CloneModule(lowered.module);

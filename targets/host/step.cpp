@@ -3,8 +3,10 @@
 #include "codegen/llvm_passes.hpp"
 #include "targets/descriptor/host_abi.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/Local.h>
 
 namespace kiln::host {
@@ -202,8 +204,31 @@ private:
     }
   }
 
+  /// In scratch memory the optimizer could no longer tell the local variables and the carried values apart.
+  void separateVariables() const {
+    MDBuilder metadata(builder.getContext());
+    MDNode *domain = metadata.createAnonymousAliasScopeDomain();
+    MapVector<const Value *, Metadata *> scopes;
+    scopes[step.param(Scratch)] = metadata.createAnonymousAliasScope(domain);
+    for (const GlobalVariable &global : unit.module.globals())
+      if (isLocalVariable(global))
+        scopes[&global] = metadata.createAnonymousAliasScope(domain);
+    for (Instruction *access : collect(*step.function)) {
+      const Value *address = getLoadStorePointerOperand(access);
+      Metadata *own = address ? scopes.lookup(getUnderlyingObject(address, 0)) : nullptr;
+      if (!own)
+        continue;
+      SmallVector<Metadata *> others(make_second_range(scopes));
+      erase(others, own);
+      access->setMetadata(LLVMContext::MD_alias_scope, MDNode::get(builder.getContext(), own));
+      access->setMetadata(LLVMContext::MD_noalias, MDNode::get(builder.getContext(), others));
+    }
+  }
+
   void moveLocalVariables() {
     expandConstantExpressions(*step.function);
+    if (vectorize)
+      separateVariables();
     for (GlobalVariable &global : unit.module.globals())
       if (isLocalVariable(global)) {
         const uint64_t bytes = unit.module.getDataLayout().getTypeAllocSize(global.getValueType());

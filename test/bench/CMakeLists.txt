@@ -57,7 +57,7 @@ add_benchmark_backend(host host:cpu)
 add_library(peer-host MODULE EXCLUDE_FROM_ALL peers/openmp.cpp)
 kiln_own_code(peer-host)
 set_target_properties(peer-host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${out})
-target_compile_options(peer-host PRIVATE -O3 -march=native -fno-math-errno -fopenmp)
+target_compile_options(peer-host PRIVATE -O3 -march=native -fno-math-errno -fopenmp -fopenmp-version=51)
 target_link_options(peer-host PRIVATE -fopenmp)
 list(APPEND parts peer-host)
 

@@ -21,19 +21,19 @@ struct Shape {
 };
 
 void saxpy(Shape range, float a, const float *x, float *y) {
-#pragma omp parallel for simd
+#pragma omp parallel for simd default(firstprivate)
   for (size_t i = 0; i < range.x; ++i)
     y[i] += a * x[i];
 }
 
 void triad(Shape range, double a, const double *x, const double *y, double *out) {
-#pragma omp parallel for simd
+#pragma omp parallel for simd default(firstprivate)
   for (size_t i = 0; i < range.x; ++i)
     out[i] = x[i] + a * y[i];
 }
 
 void addBytes(Shape range, const uint8_t *a, const uint8_t *b, uint8_t *out) {
-#pragma omp parallel for simd
+#pragma omp parallel for simd default(firstprivate)
   for (size_t i = 0; i < range.x; ++i) {
     const int sum = a[i] + b[i];
     out[i] = sum > 255 ? 255 : sum;
@@ -41,13 +41,13 @@ void addBytes(Shape range, const uint8_t *a, const uint8_t *b, uint8_t *out) {
 }
 
 void grey(Shape range, const uint8_t *rgb, uint8_t *out) {
-#pragma omp parallel for simd
+#pragma omp parallel for simd default(firstprivate)
   for (size_t i = 0; i < range.x; ++i)
     out[i] = (77 * rgb[3 * i] + 150 * rgb[3 * i + 1] + 29 * rgb[3 * i + 2]) >> 8;
 }
 
 void blur(Shape range, const uint8_t *in, uint8_t *out, int pitch, int width) {
-#pragma omp parallel for firstprivate(range, in, out, pitch, width)
+#pragma omp parallel for default(firstprivate)
   for (size_t y = 0; y < range.y; ++y)
 #pragma omp simd
     for (size_t x = 0; x < range.x; ++x) {
@@ -60,7 +60,7 @@ void blur(Shape range, const uint8_t *in, uint8_t *out, int pitch, int width) {
 }
 
 void stencil(Shape range, const float *in, float *out, int pitch, int width) {
-#pragma omp parallel for firstprivate(range, in, out, pitch, width)
+#pragma omp parallel for default(firstprivate)
   for (size_t y = 0; y < range.y; ++y)
 #pragma omp simd
     for (size_t x = 0; x < range.x; ++x) {
@@ -79,7 +79,8 @@ float normalCdf(float d) {
 
 void blackScholes(Shape range, const float *price, const float *strike, const float *years, float *call,
                   float *put, float rate, float volatility) {
-#pragma omp parallel for simd
+  // The C library's functions keep this loop scalar.
+#pragma omp parallel for default(firstprivate)
   for (size_t i = 0; i < range.x; ++i) {
     const float s = price[i], x = strike[i], t = years[i], spread = volatility * std::sqrt(t);
     const float d = (std::log(s / x) + (rate + 0.5F * volatility * volatility) * t) / spread;
@@ -90,7 +91,7 @@ void blackScholes(Shape range, const float *price, const float *strike, const fl
 }
 
 void spmv(Shape range, const int *starts, const int *columns, const float *values, const float *x, float *y) {
-#pragma omp parallel for
+#pragma omp parallel for default(firstprivate)
   for (size_t row = 0; row < range.x; ++row) {
     float sum = 0;
     for (int k = starts[row]; k < starts[row + 1]; ++k)
@@ -100,7 +101,7 @@ void spmv(Shape range, const int *starts, const int *columns, const float *value
 }
 
 void histogram(Shape range, const uint8_t *in, unsigned *counts) {
-#pragma omp parallel for
+#pragma omp parallel for default(firstprivate)
   for (size_t group = 0; group < range.x / 256; ++group) {
     unsigned bins[256] = {};
     for (size_t l = 0; l < 256; ++l)
@@ -113,7 +114,7 @@ void histogram(Shape range, const uint8_t *in, unsigned *counts) {
 }
 
 void transpose(Shape range, const float *in, float *out, int n) {
-#pragma omp parallel for firstprivate(range, in, out, n)
+#pragma omp parallel for default(firstprivate)
   for (size_t top = 0; top < range.y; top += 16)
     for (size_t left = 0; left < range.x; left += 16) {
       float tile[16][17];
@@ -127,7 +128,7 @@ void transpose(Shape range, const float *in, float *out, int n) {
 }
 
 void reduction(Shape range, const float *in, float *sums) {
-#pragma omp parallel for
+#pragma omp parallel for default(firstprivate)
   for (size_t group = 0; group < range.x / 256; ++group) {
     float partial[256];
     for (size_t l = 0; l < 256; ++l)
@@ -159,14 +160,14 @@ void sgemmTile(const float *a, const float *b, float *c, size_t n) {
 }
 
 void sgemm(Shape range, const float *a, const float *b, float *c, int n) {
-#pragma omp parallel for
+#pragma omp parallel for default(firstprivate)
   for (size_t row = 0; row < range.y; row += 16)
     for (size_t column = 0; column < range.x; column += 16)
       sgemmTile(a + row * n, b + column, c + row * n + column, n);
 }
 
 void nbody(Shape range, const Body *bodies, Body *forces, int n) {
-#pragma omp parallel for
+#pragma omp parallel for default(firstprivate)
   for (size_t i = 0; i < range.x; ++i) {
     const Body self = bodies[i];
     Body force{};
