@@ -2,6 +2,8 @@
 
 #include "codegen/ir.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 
@@ -17,6 +19,16 @@ PipelineTuningOptions withoutVectorizers() {
   tuning.CallGraphProfile = false;
   return tuning;
 }
+
+struct AdviseLoopsPass : PassInfoMixin<AdviseLoopsPass> {
+  void (*advise)(Loop &, unsigned);
+
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) const {
+    for (Loop *loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+      advise(*loop, analyses.getResult<ScalarEvolutionAnalysis>(function).getSmallConstantTripCount(loop));
+    return PreservedAnalyses::all();
+  }
+};
 
 struct Analyses {
   Analyses(const Unit &unit, CLibrary library) : builder(unit.machine, withoutVectorizers()) {
@@ -77,13 +89,19 @@ Error removeDeadGlobals(Unit &unit) {
   return Error::success();
 }
 
-Error optimize(Unit &unit) {
+Error optimize(Unit &unit) { return optimizeWithLoopAdvice(unit, nullptr); }
+
+Error optimizeWithLoopAdvice(Unit &unit, void (*advise)(Loop &, unsigned)) {
   if (unit.options.optLevel == 0) {
     // Even -O0 keeps values in registers: a device has little or no stack.
     runModulePasses(unit, "always-inline,function(sroa,early-cse,simplifycfg,adce)");
   } else {
     const OptimizationLevel levels[] = {OptimizationLevel::O1, OptimizationLevel::O2, OptimizationLevel::O3};
     Analyses analyses(unit, CLibrary::Absent);
+    if (advise)
+      analyses.builder.registerVectorizerStartEPCallback([&](FunctionPassManager &passes, OptimizationLevel) {
+        passes.addPass(AdviseLoopsPass{{}, advise});
+      });
     analyses.builder.buildPerModuleDefaultPipeline(levels[unit.options.optLevel - 1])
         .run(unit.module, analyses.modules);
   }

@@ -7,6 +7,7 @@
 
 namespace llvm {
 class Function;
+class Loop;
 } // namespace llvm
 
 namespace kiln {
@@ -34,5 +35,7 @@ llvm::Error removeDeadGlobals(Unit &unit);
 
 /// LLVM's pipeline for the unit's -O level, without its vectorizers: each back end widens in its own way.
 llvm::Error optimize(Unit &unit);
+/// The same, and `advise` sees each loop that is left before the last unrolling, with its trip count or 0.
+llvm::Error optimizeWithLoopAdvice(Unit &unit, void (*advise)(llvm::Loop &, unsigned trips));
 
 } // namespace kiln

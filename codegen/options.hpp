@@ -19,7 +19,7 @@ inline std::optional<Fp64Policy> parseFp64Policy(std::string_view text) {
   return std::nullopt;
 }
 
-enum class Coarsening : std::uint8_t { Auto, Off, Always };
+enum class Coarsening : std::uint8_t { Auto, Off, Always, Candidates };
 
 struct Options {
   unsigned optLevel = 2;

@@ -8,7 +8,8 @@ namespace kiln {
 
 llvm::ArrayRef<Pass> sharedPasses() {
   static constexpr Pass table[] = {
-      {"add-versions", [](Unit &unit) { return addVersions(unit, {.wholeGroups = true, .noOverlap = true}); }},
+      {"add-versions",
+       [](Unit &unit) { return addVersions(unit, {.wholeGroups = true, .noOverlap = true}); }},
       {"demote-doubles", demoteDoubles},
       {"drop-host-details", dropHostDetails},
       {"drop-poison", dropPoison},

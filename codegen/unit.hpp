@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codegen/source_kernel.hpp"
+#include "targets/descriptor/tuning.hpp"
 
 #include <llvm/ADT/ArrayRef.h>
 
@@ -21,6 +22,8 @@ struct Unit {
   detail::Variant &variant;
   /// Guides LLVM's optimizer where the back end has one.
   llvm::TargetMachine *machine = nullptr;
+  /// What a tuning file says of this kernel and target, if anything.
+  const detail::Tuned *tuned = nullptr;
   /// Why an optimization was or was not made.
   std::vector<std::string> remarks{};
 

@@ -2,6 +2,7 @@
 
 #include "targets/backend.hpp"
 #include "targets/descriptor/presets.hpp"
+#include "targets/descriptor/tuning.hpp"
 
 #include <clang/Basic/IdentifierTable.h>
 #include <clang/Basic/LangOptions.h>
@@ -51,7 +52,7 @@ Error addTargets(Job &job, const std::string &text, bool &wrongUsage) {
   }
   const auto &[targets, file] = std::get<detail::ParsedTargets>(parsed);
   if (!file.empty())
-    job.descriptorFiles.push_back(file);
+    job.otherInputs.push_back(file);
   for (const detail::Descriptor &target : targets) {
     Expected<const Backend &> backend = backendFor(target.device.backend);
     if (!backend)
@@ -64,6 +65,16 @@ Error addTargets(Job &job, const std::string &text, bool &wrongUsage) {
           {target, *complete, StringRef(text).trim().equals_insensitive(detail::portableSetName)});
   }
   return Error::success();
+}
+
+Error readTuning(Job &job, const std::string &path) {
+  if (!detail::readTuningFile(path.c_str(), job.tuning))
+    return inputError("cannot read " + path + ": " + std::strerror(errno));
+  detail::TuningReader reader(job.tuning);
+  for (detail::Tuned tuned; reader.next(tuned);)
+    continue;
+  job.otherInputs.push_back(path);
+  return reader.problem().empty() ? Error::success() : inputError(path + ": " + reader.problem());
 }
 
 std::string defaultCacheFolder() {
@@ -101,6 +112,9 @@ Expected<Job> makeJob(const CompileRequest &request, bool &wrongUsage) {
     print(warning, errs());
   }
 
+  if (!request.tuningFile.empty())
+    if (Error error = readTuning(job, request.tuningFile))
+      return error;
   for (const std::string &source : job.sources) {
     if (!sys::fs::is_regular_file(source))
       return inputError("cannot read the source " + source +

@@ -9,6 +9,7 @@ namespace kiln {
 struct CompileRequest {
   Job job;
   std::vector<std::string> targets;
+  std::string tuningFile;
   bool noCache = false;
 };
 

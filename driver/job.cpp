@@ -17,7 +17,7 @@ llvm::Error compile(const Job &job) {
     return error;
   if (llvm::Error error = buildVariants(job, readings->all, library))
     return error;
-  llvm::append_range(readings->dependencies, job.descriptorFiles);
+  llvm::append_range(readings->dependencies, job.otherInputs);
   if (!job.depfile.empty())
     if (llvm::Error error =
             writeDepfile(job.depfile, manifestPath(job.outputFolder, job.name), readings->dependencies))

@@ -22,8 +22,9 @@ struct Job {
   std::string name;
   std::string cppNamespace;
   std::string depfile;
-  std::vector<JobTarget> targets; ///< Sorted by name.
-  std::vector<std::string> descriptorFiles;
+  std::vector<JobTarget> targets;       ///< Sorted by name.
+  std::vector<std::string> otherInputs; ///< Descriptors and the tuning file.
+  std::string tuning;                   ///< That file's text, which is valid; empty for none.
   std::optional<Fp64Policy> fp64Policy;
   bool skipUnfit = false;
   bool showRemarks = false;

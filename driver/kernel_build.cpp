@@ -7,6 +7,8 @@
 #include "targets/backend.hpp"
 #include "targets/support.hpp"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <mutex>
 
 namespace kiln {
@@ -46,6 +48,17 @@ private:
   std::mutex mutex;
   std::map<std::string, Entry> entries;
 };
+
+/// If several devices were tuned for one target, the last line counts.
+std::optional<detail::Tuned> findTuning(const Job &job, const SourceKernel &kernel, const JobTarget &target) {
+  std::optional<detail::Tuned> found;
+  detail::TuningReader reader(job.tuning);
+  for (detail::Tuned tuned; reader.next(tuned);)
+    if (tuned.library == job.name && tuned.kernel == kernel.signature.name &&
+        tuned.target == target.stated.name)
+      found = tuned;
+  return found;
+}
 
 std::string describeSkip(const Options &options, const Diagnostic &reason) {
   return portableFileName(options, reason.location.file) + ":" + std::to_string(reason.location.line) + ": " +
@@ -97,27 +110,32 @@ struct KernelBuild::Steps {
     });
   }
 
-  const Step &lowered(const Backend &backend, const Descriptor &target, const detail::Variant &variant) {
+  const Step &lowered(const Backend &backend, const Descriptor &target, const detail::Variant &variant,
+                      const std::optional<detail::Tuned> &tuned) {
     const Descriptor view = backend.loweringView(target);
-    return cache.get("lower " + print(view) + " " + std::string(name(variant.fp64)), [&] {
-      const std::string &bitcode = backend.preparesItself(job.options) ? kernel.bitcode : prepared().bitcode;
-      return run(bitcode, variant, view, [&](Unit &unit, Step &step) -> llvm::Error {
-        if (llvm::Error error = backend.lower(unit))
-          return error;
-        if (llvm::Error error = verify(unit.module, "lowering"))
-          return error;
-        step.bitcode = toBitcode(unit.module);
-        return llvm::Error::success();
-      });
-    });
+    return cache.get(
+        "lower " + print(view) + " " + std::string(name(variant.fp64)) + (tuned ? print(*tuned) : ""), [&] {
+          const std::string &bitcode =
+              backend.preparesItself(job.options) ? kernel.bitcode : prepared().bitcode;
+          return run(bitcode, variant, view, [&](Unit &unit, Step &step) -> llvm::Error {
+            unit.tuned = tuned ? &*tuned : nullptr;
+            if (llvm::Error error = backend.lower(unit))
+              return error;
+            if (llvm::Error error = verify(unit.module, "lowering"))
+              return error;
+            step.bitcode = toBitcode(unit.module);
+            return llvm::Error::success();
+          });
+        });
   }
 
   const Step &emitted(const Backend &backend, const Descriptor &target, const Step &from) {
     const Descriptor view = backend.emittingView(target);
-    return cache.get("emit " + print(view) + " " + std::string(name(from.variant.fp64)), [&] {
-      return run(from.bitcode, from.variant, view,
-                 [&](Unit &unit, Step &step) { return backend.emit(unit).moveInto(step.binaries); });
-    });
+    return cache.get(
+        "emit " + print(view) + " of " + llvm::utohexstr(reinterpret_cast<std::uintptr_t>(&from)), [&] {
+          return run(from.bitcode, from.variant, view,
+                     [&](Unit &unit, Step &step) { return backend.emit(unit).moveInto(step.binaries); });
+        });
   }
 
   /// How the kernel's doubles are treated on this target; nothing if the kernel is refused or skipped.
@@ -185,7 +203,7 @@ struct KernelBuild::Steps {
     variant.requirements.subgroupSize = reliedOn.subgroupSize;
 
     const Backend &backend = llvm::cantFail(backendFor(target.complete.device.backend));
-    const Step &low = lowered(backend, target.complete, variant);
+    const Step &low = lowered(backend, target.complete, variant, findTuning(job, kernel, target));
     if (stops(low))
       return;
     const Step &done = emitted(backend, target.complete, low);

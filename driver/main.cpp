@@ -64,8 +64,13 @@ CLI::App *addCompile(CLI::App &app, CompileRequest &request) {
   addChoice(command, "--fp-contract", job.options.contract, {{"on", true}, {"off", false}},
             "Whether a * b + c in one expression may fuse [on]");
   addChoice(command, "--coarsen", job.options.coarsening,
-            {{"auto", Coarsening::Auto}, {"off", Coarsening::Off}, {"always", Coarsening::Always}},
+            {{"auto", Coarsening::Auto},
+             {"off", Coarsening::Off},
+             {"always", Coarsening::Always},
+             {"candidates", Coarsening::Candidates}},
             "Whether a thread may run several items of a flat kernel [auto]");
+  command.add_option("--tuning", request.tuningFile, "Build what `kiln-rt tune` found fastest")
+      ->type_name("FILE");
   command.add_flag("--remarks", job.showRemarks, "Say for each kernel whether it was coarsened, or why not");
   job.threads = llvm::hardware_concurrency().compute_thread_count();
   command.add_option("-j", job.threads, "The number of threads [all processors]")

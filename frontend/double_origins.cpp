@@ -41,7 +41,7 @@ public:
         if (!isPromotion(*expression) || !explained.contains(expression))
           record(*expression);
         if (leader || isLibraryCall(*expression))
-  explained.insert(expression->child_begin(), expression->child_end());
+          explained.insert(expression->child_begin(), expression->child_end());
       }
     for (const Stmt *child : statement->children())
       visit(child);
@@ -50,7 +50,8 @@ public:
 private:
   bool isLibraryCall(const Expr &expression) const {
     const auto *call = dyn_cast<CallExpr>(&expression);
-    return call && call->getDirectCallee() && sources.isInSystemHeader(call->getDirectCallee()->getLocation());
+    return call && call->getDirectCallee() &&
+           sources.isInSystemHeader(call->getDirectCallee()->getLocation());
   }
   void record(const Expr &expression) {
     DoubleOrigin origin;

@@ -5,7 +5,7 @@ add_library(kiln-runtime STATIC
   core/arguments.cpp core/buffer.cpp core/conditions.cpp core/device.cpp core/device_choice.cpp core/driver.cpp
   core/exports.cpp core/filter.cpp core/format.cpp core/geometry.cpp core/launch.cpp core/library.cpp
   core/queue.cpp core/report.cpp core/scope.cpp core/selection.cpp core/staging.cpp core/status.cpp
-  core/thread_state.cpp
+  core/thread_state.cpp core/tuning.cpp
   cuda/driver.cpp
   hip/driver.cpp
   host/driver.cpp host/pool.cpp host/processors.cpp

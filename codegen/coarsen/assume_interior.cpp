@@ -25,14 +25,18 @@ public:
       return value == &item ? Varying : Uniform;
     if (const auto found = kinds.find(value); found != kinds.end())
       return found->second;
-    Kind kind = isa<PHINode, AllocaInst>(instruction) || instruction->mayReadOrWriteMemory() || !isSafeToSpeculativelyExecute(instruction) ? Unknown : Uniform;
+    Kind kind = isa<PHINode, AllocaInst>(instruction) || instruction->mayReadOrWriteMemory() ||
+                        !isSafeToSpeculativelyExecute(instruction)
+                    ? Unknown
+                    : Uniform;
     for (const Value *operand : instruction->operand_values())
       kind = kind == Unknown ? kind : std::max(kind, kindOf(operand));
     return kinds[value] = kind;
   }
 
   std::optional<int64_t> strideOf(Value *value) {
-    return polynomials.strideOf(polynomials.of(value), [&](const Value *atom) { return kindOf(atom) != Uniform; });
+    return polynomials.strideOf(polynomials.of(value),
+                                [&](const Value *atom) { return kindOf(atom) != Uniform; });
   }
 
   /// Whether the condition splits the range into a few long runs, as `x > 0` does and `x % 2` does not.
@@ -46,7 +50,8 @@ public:
     if (match(condition, m_Not(m_Value(a))))
       return isBoundary(a);
     const auto *comparison = dyn_cast<ICmpInst>(condition);
-    return comparison && all_of(comparison->operands(), [&](const Use &side) { return strideOf(side).has_value(); });
+    return comparison &&
+           all_of(comparison->operands(), [&](const Use &side) { return strideOf(side).has_value(); });
   }
 
   /// Whether a comparison that holds for the first and the last lane holds for all.
@@ -54,11 +59,13 @@ public:
     const CmpInst::Predicate wanted = holds ? comparison.getPredicate() : comparison.getInversePredicate();
     // The id and a signed sum that never wraps move one way.
     return wanted != CmpInst::ICMP_NE && all_of(comparison.operands(), [&](const Use &side) {
-      const Polynomial value = polynomials.of(side);
-      const bool isId = value.terms.size() == 1 && value.coefficient({PolynomialAnalysis::itemAtom}) == 1;
-      return kindOf(side) == Uniform ||
-             (value.validBits == 64 && strideOf(side) && (isId || (comparison.isSigned() && side->getType()->isIntegerTy(32))));
-    });
+             const Polynomial value = polynomials.of(side);
+             const bool isId =
+                 value.terms.size() == 1 && value.coefficient({PolynomialAnalysis::itemAtom}) == 1;
+             return kindOf(side) == Uniform ||
+                    (value.validBits == 64 && strideOf(side) &&
+                     (isId || (comparison.isSigned() && side->getType()->isIntegerTy(32))));
+           });
   }
 
 private:
@@ -68,9 +75,13 @@ private:
 };
 
 bool feedsAddress(const Value &value, unsigned depth = 0) {
-  return depth < 12 && any_of(value.users(), [&](const User *user) {
-    return isa<GetElementPtrInst>(user) || (isa<BinaryOperator, CastInst, SelectInst>(user) && feedsAddress(*user, depth + 1));
-  });
+  return depth < 12 &&
+         any_of(
+             value.users(),
+             [&](const User *user) {
+               return isa<GetElementPtrInst>(user) ||
+                      (isa<BinaryOperator, CastInst, SelectInst>(user) && feedsAddress(*user, depth + 1));
+             });
 }
 
 /// Which way a clamp goes inside the range. Where both of its sides follow the id, the test tells: the id is
@@ -85,7 +96,8 @@ bool insideTakesTrue(SelectInst &select, IndexValues &values) {
   const bool idIsLeft = values.kindOf(comparison->getOperand(0)) == IndexValues::Varying;
   const auto *bound = dyn_cast<ConstantInt>(comparison->getOperand(idIsLeft ? 1 : 0));
   const bool idIsGreater = bound && bound->getValue().slt(16);
-  const bool asksGreater = ICmpInst::isGT(comparison->getPredicate()) || ICmpInst::isGE(comparison->getPredicate());
+  const bool asksGreater =
+      ICmpInst::isGT(comparison->getPredicate()) || ICmpInst::isGE(comparison->getPredicate());
   return asksGreater == (idIsGreater == idIsLeft);
 }
 
@@ -98,27 +110,33 @@ size_t workBehind(const BranchInst &branch, unsigned side, const DominatorTree &
       for (const Instruction &instruction : block)
         work += instruction.mayReadOrWriteMemory() ? 4 : 1;
   const Argument *status = findParam(*const_cast<Function *>(branch.getFunction()), {ParamKind::Status});
-  const bool fails = status && any_of(*edge.getEnd(), [&](const Instruction &each) {
-    return isa<AtomicCmpXchgInst>(each) && getUnderlyingObject(each.getOperand(0)) == status;
-  });
+  const bool fails =
+      status && any_of(*edge.getEnd(), [&](const Instruction &each) {
+        return isa<AtomicCmpXchgInst>(each) && getUnderlyingObject(each.getOperand(0)) == status;
+      });
   return fails ? 0 : work + 1;
 }
 
 /// Makes one assumption, in the first place that offers one.
 std::optional<Assumption> assumeOnce(Function &body, Argument &item) {
   IndexValues values(item);
-  const auto isEdge = [&](Value *condition) { return values.kindOf(condition) == IndexValues::Varying && values.isBoundary(condition); };
+  const auto isEdge = [&](Value *condition) {
+    return values.kindOf(condition) == IndexValues::Varying && values.isBoundary(condition);
+  };
   for (BasicBlock *block : ReversePostOrderTraversal(&body))
     for (Instruction &instruction : *block) {
       if (auto *select = dyn_cast<SelectInst>(&instruction);
-          select && values.kindOf(select) == IndexValues::Varying && isEdge(select->getCondition()) && feedsAddress(*select)) {
+          select && values.kindOf(select) == IndexValues::Varying && isEdge(select->getCondition()) &&
+          feedsAddress(*select)) {
         const Assumption made{select->getCondition(), insideTakesTrue(*select, values)};
         replaceAndErase(*select, select->getOperand(made.holds ? 1 : 2));
         return made;
       }
-      if (auto *branch = dyn_cast<BranchInst>(&instruction); branch && branch->isConditional() && isEdge(branch->getCondition())) {
+      if (auto *branch = dyn_cast<BranchInst>(&instruction);
+          branch && branch->isConditional() && isEdge(branch->getCondition())) {
         const DominatorTree dominators(body);
-        const Assumption made{branch->getCondition(), workBehind(*branch, 0, dominators) > workBehind(*branch, 1, dominators)};
+        const Assumption made{branch->getCondition(),
+                              workBehind(*branch, 0, dominators) > workBehind(*branch, 1, dominators)};
         branch->setCondition(ConstantInt::getBool(body.getContext(), made.holds));
         ConstantFoldTerminator(block);
         EliminateUnreachableBlocks(body);
@@ -133,7 +151,8 @@ public:
   TestBuilder(IRBuilder<> &builder, Argument &item, Value *first, unsigned lanes)
       : builder(builder), values(item), copies(lanes) {
     for (unsigned lane = 0; lane < lanes; ++lane) {
-      for (const auto &[own, other] : zip(item.getParent()->args(), builder.GetInsertBlock()->getParent()->args()))
+      for (const auto &[own, other] :
+           zip(item.getParent()->args(), builder.GetInsertBlock()->getParent()->args()))
         copies[lane][&own] = &other;
       copies[lane][&item] = builder.CreateAdd(first, builder.getInt64(lane), "", true, true);
     }
@@ -142,7 +161,8 @@ public:
   void require(Value *condition, bool holds) {
     Value *a = nullptr;
     Value *b = nullptr;
-    if (holds ? match(condition, m_LogicalAnd(m_Value(a), m_Value(b))) : match(condition, m_LogicalOr(m_Value(a), m_Value(b)))) {
+    if (holds ? match(condition, m_LogicalAnd(m_Value(a), m_Value(b)))
+              : match(condition, m_LogicalOr(m_Value(a), m_Value(b)))) {
       require(a, holds);
       return require(b, holds);
     }
@@ -192,7 +212,8 @@ std::vector<Assumption> assumeInterior(Function &body, Argument &item) {
   return assumptions;
 }
 
-Value *emitTests(IRBuilder<> &builder, ArrayRef<Assumption> assumptions, Argument &item, Value *first, unsigned lanes) {
+Value *emitTests(IRBuilder<> &builder, ArrayRef<Assumption> assumptions, Argument &item, Value *first,
+                 unsigned lanes) {
   TestBuilder tests(builder, item, first, lanes);
   for (const Assumption &assumption : assumptions)
     if (assumption.condition)

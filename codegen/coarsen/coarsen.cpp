@@ -15,8 +15,9 @@ using detail::Conditions;
 namespace {
 
 // InstCombine is left out: it hides the shape of index arithmetic.
-constexpr StringLiteral simplification = "sroa,early-cse<memssa>,simplifycfg,loop(loop-rotate,loop-unroll-full),sroa,"
-                                         "early-cse<memssa>,instsimplify,simplifycfg,adce";
+constexpr StringLiteral simplification =
+    "sroa,early-cse<memssa>,simplifycfg,loop(loop-rotate,loop-unroll-full),sroa,"
+    "early-cse<memssa>,instsimplify,simplifycfg,adce";
 
 constexpr unsigned mostLanes = 16;
 /// An item that computes more than this hides its accesses anyway.
@@ -31,7 +32,9 @@ unsigned workOf(const Function &body) {
   constexpr unsigned mathCall = 30;
   unsigned work = 0;
   for (const Instruction &instruction : instructions(body))
-    work += isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction) && !builtinOf(&instruction) ? mathCall : 1;
+    work += isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction) && !builtinOf(&instruction)
+                ? mathCall
+                : 1;
   return work;
 }
 
@@ -46,7 +49,8 @@ Function &makeBody(Unit &unit, const Conditions &when) {
   bindValues(body, when);
   for (Argument &parameter : body.args())
     if (const ParamLabel label = labelOf(parameter); label.kind == ParamKind::Stride && label.index == 0)
-      parameter.replaceAllUsesWith(ConstantInt::get(parameter.getType(), unit.source.signature.args[label.arg].size));
+      parameter.replaceAllUsesWith(
+          ConstantInt::get(parameter.getType(), unit.source.signature.args[label.arg].size));
   lowerBuiltins(body, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
     if (builtin != Builtin::GlobalId)
       return nullptr;
@@ -77,7 +81,9 @@ double costOf(const AccessPlan &plan, unsigned lanes) {
 }
 
 Choice chooseLanes(const Unit &unit, Function &body, const LaneAnalysis &analysis, const Conditions &when) {
-  const auto planFor = [&](unsigned lanes) { return planAccesses(unit, itemOf(body), analysis, lanes, when); };
+  const auto planFor = [&](unsigned lanes) {
+    return planAccesses(unit, itemOf(body), analysis, lanes, when);
+  };
   const unsigned work = workOf(body);
   Choice best{1, planFor(1), "its accesses do not lie side by side from one item to the next"};
   if (any_of(analysis.segments, [](const LaneAnalysis::Segment &segment) { return segment.loops; }))
@@ -87,9 +93,13 @@ Choice chooseLanes(const Unit &unit, Function &body, const LaneAnalysis &analysi
   else
     for (unsigned lanes = 2; lanes <= mostLanes && lanes * work <= mostWorkPerThread; lanes *= 2) {
       const AccessPlan plan = planFor(lanes);
-      const bool fits = all_of(plan.groups, [&](const AccessGroup &group) { return std::abs(group.stride) * lanes <= mostBytesPerThread; });
+      const bool fits = all_of(plan.groups, [&](const AccessGroup &group) {
+        return std::abs(group.stride) * lanes <= mostBytesPerThread;
+      });
       // Once the narrowest array has the widest access, more lanes only spread each access over more lines.
-      const bool widens = any_of(plan.groups, [&](const AccessGroup &group) { return group.stride != 0 && std::abs(group.stride) * lanes < 32; });
+      const bool widens = any_of(plan.groups, [&](const AccessGroup &group) {
+        return group.stride != 0 && std::abs(group.stride) * lanes < 32;
+      });
       if (fits && widens && costOf(plan, lanes) < 0.9 * costOf(best.plan, best.lanes))
         best = {lanes, plan, ""};
     }
@@ -106,8 +116,8 @@ CallInst *callBody(IRBuilder<> &builder, Function &body, Value *item) {
 }
 
 /// Fills `version`: a thread whose items are all inside runs them side by side, and any other one by one.
-void assemble(Function &version, Function &single, Function &interior, ArrayRef<Assumption> assumptions, unsigned lanes,
-              function_ref<void()> jam) {
+void assemble(Function &version, Function &single, Function &interior, ArrayRef<Assumption> assumptions,
+              unsigned lanes, function_ref<void()> jam) {
   DISubprogram *scope = version.getSubprogram();
   version.deleteBody();
   version.setSubprogram(scope);
@@ -116,7 +126,8 @@ void assemble(Function &version, Function &single, Function &interior, ArrayRef<
     builder.SetCurrentDebugLocation(DILocation::get(version.getContext(), scope->getLine(), 0, scope));
   builder.SetInsertPoint(builder.CreateRetVoid());
 
-  Value *first = builder.CreateMul(callBuiltin(builder, Builtin::GlobalId, 0U), builder.getInt64(lanes), "", true, true);
+  Value *first =
+      builder.CreateMul(callBuiltin(builder, Builtin::GlobalId, 0U), builder.getInt64(lanes), "", true, true);
   Value *left = builder.CreateNUWSub(callBuiltin(builder, Builtin::GlobalSize, 0U), first);
   Value *inside = emitTests(builder, assumptions, itemOf(interior), first, lanes);
   if (lanes > 1)
@@ -136,7 +147,8 @@ void assemble(Function &version, Function &single, Function &interior, ArrayRef<
 
   // Few threads take the loop, so it stays small.
   LLVMContext &context = version.getContext();
-  MDNode *hints = MDNode::getDistinct(context, {nullptr, MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
+  MDNode *hints = MDNode::getDistinct(
+      context, {nullptr, MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
   hints->replaceOperandWith(0, hints);
   slow->getParent()->getTerminator()->setMetadata(LLVMContext::MD_loop, hints);
   for (CallInst *call : {fast, slow}) {
@@ -147,8 +159,11 @@ void assemble(Function &version, Function &single, Function &interior, ArrayRef<
 
 } // namespace
 
-void addCoarsenedVersion(Unit &unit, const Conditions &when) {
-  const auto decline = [&](const std::string &reason) { unit.remarks.push_back("is not coarsened: " + reason); };
+unsigned addCoarsenedVersion(Unit &unit, const Conditions &when, unsigned lanes) {
+  const auto decline = [&](const std::string &reason) {
+    unit.remarks.push_back("is not coarsened: " + reason);
+    return 1U;
+  };
   if (unit.variant.grouped)
     return decline("it uses its group, so the compiler cannot choose which items share a thread");
   if (unit.variant.prints && unit.options.coarsening != Coarsening::Always)
@@ -156,7 +171,7 @@ void addCoarsenedVersion(Unit &unit, const Conditions &when) {
 
   Function &single = makeBody(unit, when);
   unit.variant.general.preferredGroup = chooseGroupShape(itemOf(single), 1);
-ValueToValueMapTy copies;
+  ValueToValueMapTy copies;
   Function &interior = *CloneFunction(&single, copies);
   const auto discard = make_scope_exit([&] {
     single.eraseFromParent();
@@ -169,23 +184,28 @@ ValueToValueMapTy copies;
   if (!analysis)
     return decline("it has a loop that never ends");
 
-  Choice choice = chooseLanes(unit, interior, *analysis, when);
+  Choice choice = lanes == 0 ? chooseLanes(unit, interior, *analysis, when)
+                             : Choice{lanes, planAccesses(unit, itemOf(interior), *analysis, lanes, when),
+                                      "the tuning file says so"};
   if (choice.lanes == 1)
     decline(choice.obstacle);
   else
     unit.remarks.push_back("runs " + std::to_string(choice.lanes) + " items in each thread");
   // One item's own fields may still merge into wide accesses.
   if (choice.lanes == 1 && choice.plan.groups.empty())
-    return;
+    return 1;
 
   choice.plan.when.noOverlap = true;
-// The bodies take views to be dense, which the stub tests along with the alignment.
-  if (any_of(unit.source.signature.args, [](const detail::Argument &each) { return each.kind == detail::ArgKind::View; }))
+  // The bodies take views to be dense, which the stub tests along with the alignment.
+  if (any_of(unit.source.signature.args,
+             [](const detail::Argument &each) { return each.kind == detail::ArgKind::View; }))
     choice.plan.when.alignment = std::max(choice.plan.when.alignment, 2U);
   Function &version = addVersion(unit, generalEntry(unit.module), choice.plan.when);
   descriptionOf(version, unit.variant).itemsPerThread[0] = choice.lanes;
-descriptionOf(version, unit.variant).preferredGroup = chooseGroupShape(itemOf(single), choice.lanes);
-  assemble(version, single, interior, assumptions, choice.lanes, [&] { jamLanes(itemOf(interior), *analysis, choice.plan, choice.lanes); });
+  descriptionOf(version, unit.variant).preferredGroup = chooseGroupShape(itemOf(single), choice.lanes);
+  assemble(version, single, interior, assumptions, choice.lanes,
+           [&] { jamLanes(itemOf(interior), *analysis, choice.plan, choice.lanes); });
+  return choice.lanes;
 }
 
 } // namespace kiln

@@ -11,10 +11,11 @@ namespace kiln {
 
 /// Adds a coarsened version of the general entry point if that pays, for launches that meet `when` and
 /// whatever the wide accesses need. Leaves a remark either way, and advice on the groups' shape.
-void addCoarsenedVersion(Unit &unit, const detail::Conditions &when);
+/// A count of `lanes` other than 0 overrules the cost model. Returns the count that it used.
+unsigned addCoarsenedVersion(Unit &unit, const detail::Conditions &when, unsigned lanes = 0);
 
-// The steps. They work on a copy of the kernel in which a parameter, `item`, stands for the id in dimension 0.
-// "Lanes" are the items of one thread.
+// The steps. They work on a copy of the kernel in which a parameter, `item`, stands for the id in dimension
+// 0. "Lanes" are the items of one thread.
 
 /// The shape of group that suits the body's accesses, and the registers that its lanes need.
 std::array<std::uint32_t, 3> chooseGroupShape(llvm::Argument &item, unsigned lanes);
@@ -31,14 +32,15 @@ std::vector<Assumption> assumeInterior(llvm::Function &body, llvm::Argument &ite
 
 /// Builds the test that the assumptions hold for `lanes` items from `first`, in a function with the body's
 /// parameters. A condition that is gone was in code that other assumptions ruled out.
-llvm::Value *emitTests(llvm::IRBuilder<> &builder, llvm::ArrayRef<Assumption> assumptions, llvm::Argument &item,
-                       llvm::Value *first, unsigned lanes);
+llvm::Value *emitTests(llvm::IRBuilder<> &builder, llvm::ArrayRef<Assumption> assumptions,
+                       llvm::Argument &item, llvm::Value *first, unsigned lanes);
 
 /// The body as a chain of segments, each with one way in and one way out.
 struct LaneAnalysis {
   struct Segment {
-    llvm::SmallVector<llvm::BasicBlock *> blocks; ///< Each after those that dominate it, and the way out last.
-    bool diverges = false;                        ///< Lanes may take different paths, so they take turns.
+    llvm::SmallVector<llvm::BasicBlock *>
+        blocks;            ///< Each after those that dominate it, and the way out last.
+    bool diverges = false; ///< Lanes may take different paths, so they take turns.
     bool loops = false;
   };
 
@@ -65,13 +67,14 @@ struct AccessGroup {
   Polynomial base;                   ///< The address without its constant term.
   std::int64_t stride = 0;
   bool stores = false;
-  unsigned align = 1;                ///< Of the first lane's base.
-  llvm::SmallVector<Piece> pieces;   ///< The accesses that replace the members of all lanes.
+  unsigned align = 1;              ///< Of the first lane's base.
+  llvm::SmallVector<Piece> pieces; ///< The accesses that replace the members of all lanes.
 };
 
 struct AccessPlan {
   std::vector<AccessGroup> groups;
-  /// Accesses that stay narrow. Those with a constant stride were adjacent between threads, and no longer are.
+  /// Accesses that stay narrow. Those with a constant stride were adjacent between threads, and no longer
+  /// are.
   unsigned strided = 0;
   unsigned scattered = 0;
   detail::Conditions when; ///< With what the groups' alignment needs.

@@ -39,7 +39,8 @@ Pattern findPattern(Argument &item) {
   Function &entry = *item.getParent();
   const SmallVector<CallInst *> calls = collect<CallInst>(entry);
   const auto *rowId = find_if(calls, [](const CallInst *call) {
-    return builtinOf(call) == Builtin::GlobalId && call->getArgOperand(0) == ConstantInt::get(call->getArgOperand(0)->getType(), 1);
+    return builtinOf(call) == Builtin::GlobalId &&
+           call->getArgOperand(0) == ConstantInt::get(call->getArgOperand(0)->getType(), 1);
   });
   Pattern pattern;
   if (rowId == calls.end())
@@ -53,7 +54,8 @@ Pattern findPattern(Argument &item) {
     if (!pointer || !isa<Argument>(getUnderlyingObject(pointer, 0)))
       continue;
     Polynomial address = polynomials.of(pointer);
-    pattern.walksColumns |= address.coefficient(row) != 0 && address.coefficient({PolynomialAnalysis::itemAtom}) == 0;
+    pattern.walksColumns |=
+        address.coefficient(row) != 0 && address.coefficient({PolynomialAnalysis::itemAtom}) == 0;
     address.terms.erase(Polynomial::Product());
     if (isa<LoadInst>(access)) {
       auto &rows = rowsRead[getUnderlyingObject(pointer, 0)];

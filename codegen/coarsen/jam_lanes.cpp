@@ -45,9 +45,11 @@ private:
     Value *result = nullptr;
     for (unsigned start = 0, run = 0; start < size; start += run) {
       const Source first = bytes.at(offset + start);
-      for (run = 1; start + run < size && bytes.at(offset + start + run) == Source{first.holder, first.byte + run};)
+      for (run = 1;
+           start + run < size && bytes.at(offset + start + run) == Source{first.holder, first.byte + run};)
         ++run;
-      Value *part = builder.CreateTrunc(builder.CreateLShr(first.holder, first.byte * 8), builder.getIntNTy(run * 8));
+      Value *part =
+          builder.CreateTrunc(builder.CreateLShr(first.holder, first.byte * 8), builder.getIntNTy(run * 8));
       part = builder.CreateShl(builder.CreateZExt(part, builder.getIntNTy(size * 8)), start * 8);
       result = result ? builder.CreateOr(result, part) : part;
     }
@@ -90,7 +92,8 @@ private:
   /// Appends the segment for the lanes from `first` up to `end`, which all take the same path through it.
   void copySegment(const LaneAnalysis::Segment &segment, unsigned first, unsigned end) {
     for (BasicBlock *block : segment.blocks) {
-      BasicBlock *copy = block == segment.blocks.front() ? builder.GetInsertBlock() : BasicBlock::Create(body.getContext(), "", &body);
+      BasicBlock *copy = block == segment.blocks.front() ? builder.GetInsertBlock()
+                                                         : BasicBlock::Create(body.getContext(), "", &body);
       for (unsigned lane = first; lane < end; ++lane)
         copies[lane][block] = copy;
     }
@@ -143,11 +146,15 @@ private:
     };
     ByteImage image(builder);
     if (group.stores)
-      forEachMember([&](Instruction &store, unsigned lane, int64_t offset) { image.put(offset, in(lane, store.getOperand(0))); });
+      forEachMember([&](Instruction &store, unsigned lane, int64_t offset) {
+        image.put(offset, in(lane, store.getOperand(0)));
+      });
 
     for (const auto &[offset, size] : group.pieces) {
-      Value *address = builder.CreatePtrAdd(in(0, getLoadStorePointerOperand(anchor.access)), builder.getInt64(offset - anchor.offset));
-      Type *type = size <= 4 ? static_cast<Type *>(builder.getIntNTy(size * 8)) : FixedVectorType::get(builder.getInt32Ty(), size / 4);
+      Value *address = builder.CreatePtrAdd(in(0, getLoadStorePointerOperand(anchor.access)),
+                                            builder.getInt64(offset - anchor.offset));
+      Type *type = size <= 4 ? static_cast<Type *>(builder.getIntNTy(size * 8))
+                             : FixedVectorType::get(builder.getInt32Ty(), size / 4);
       if (group.stores)
         builder.CreateAlignedStore(image.get(offset, type), address, Align(size));
       else // The freeze also keeps LLVM from cutting the load up again.
@@ -155,7 +162,9 @@ private:
     }
 
     if (!group.stores)
-      forEachMember([&](Instruction &load, unsigned lane, int64_t offset) { copies[lane][&load] = image.get(offset, load.getType()); });
+      forEachMember([&](Instruction &load, unsigned lane, int64_t offset) {
+        copies[lane][&load] = image.get(offset, load.getType());
+      });
   }
 
   Function &body;

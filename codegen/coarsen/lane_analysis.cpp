@@ -46,7 +46,8 @@ std::optional<LaneAnalysis> LaneAnalysis::of(Function &body, Argument &item) {
   // and its branch to the one after.
   const SmallPtrSet<const BasicBlock *, 16> cyclic = blocksInCycles(body);
   SmallVector<BasicBlock *> spine;
-  for (const DomTreeNode *node = after.getNode(&body.getEntryBlock()); node->getBlock(); node = node->getIDom())
+  for (const DomTreeNode *node = after.getNode(&body.getEntryBlock()); node->getBlock();
+       node = node->getIDom())
     if (!cyclic.contains(node->getBlock()))
       spine.push_back(node->getBlock());
   SmallPtrSet<const BasicBlock *, 16> starts{&body.getEntryBlock()};
@@ -62,7 +63,8 @@ std::optional<LaneAnalysis> LaneAnalysis::of(Function &body, Argument &item) {
   const DominatorTree before(body);
   DenseMap<const BasicBlock *, size_t> segmentOf;
   for (BasicBlock *block : ReversePostOrderTraversal(&body)) {
-    const size_t number = starts.contains(block) ? analysis.segments.size() : segmentOf.at(before.getNode(block)->getIDom()->getBlock());
+    const size_t number = starts.contains(block) ? analysis.segments.size()
+                                                 : segmentOf.at(before.getNode(block)->getIDom()->getBlock());
     segmentOf[block] = number;
     Segment &segment = starts.contains(block) ? analysis.segments.emplace_back() : analysis.segments[number];
     segment.blocks.push_back(block);
@@ -70,14 +72,18 @@ std::optional<LaneAnalysis> LaneAnalysis::of(Function &body, Argument &item) {
   }
   // Reverse post-order may put a loop's body after the way out.
   for (Segment &segment : analysis.segments)
-    std::ranges::stable_partition(segment.blocks, [&](const BasicBlock *block) { return !starts.contains(block->getSingleSuccessor()); });
+    std::ranges::stable_partition(segment.blocks, [&](const BasicBlock *block) {
+      return !starts.contains(block->getSingleSuccessor());
+    });
 
   markVarying(analysis, item);
   for (const Instruction &instruction : instructions(body))
     if (isa<AllocaInst>(instruction) || instruction.mayHaveSideEffects())
       markVarying(analysis, instruction);
   for (Segment &segment : analysis.segments) {
-    segment.diverges = any_of(segment.blocks, [&](const BasicBlock *block) { return analysis.varying.contains(block->getTerminator()); });
+    segment.diverges = any_of(segment.blocks, [&](const BasicBlock *block) {
+      return analysis.varying.contains(block->getTerminator());
+    });
     for (const BasicBlock *block : segment.blocks)
       for (const Instruction &instruction : *block)
         if (segment.diverges)

@@ -32,14 +32,16 @@ SmallVector<AccessGroup::Piece> cutIntoPieces(const AccessGroup &group, unsigned
         wanted.insert(member.offset + lane * group.stride + byte);
 
   SmallVector<AccessGroup::Piece> pieces;
-  for (auto next = wanted.begin(); next != wanted.end(); next = wanted.lower_bound(pieces.back().offset + pieces.back().size)) {
+  for (auto next = wanted.begin(); next != wanted.end();
+       next = wanted.lower_bound(pieces.back().offset + pieces.back().size)) {
     const int64_t covered = pieces.empty() ? INT64_MIN : pieces.back().offset + pieces.back().size;
     AccessGroup::Piece best{*next, 1};
     size_t mostBytes = 1;
     for (unsigned size = 2; size <= group.align; size *= 2) {
       const int64_t start = *next & -int64_t{size};
       const size_t bytes = std::distance(next, wanted.lower_bound(start + size));
-      if (bytes > mostBytes && start >= covered && (group.stores ? bytes == size : start + size - 1 <= *wanted.rbegin()))
+      if (bytes > mostBytes && start >= covered &&
+          (group.stores ? bytes == size : start + size - 1 <= *wanted.rbegin()))
         std::tie(best, mostBytes) = std::pair{AccessGroup::Piece{start, size}, bytes};
     }
     pieces.push_back(best);
@@ -49,7 +51,8 @@ SmallVector<AccessGroup::Piece> cutIntoPieces(const AccessGroup &group, unsigned
 
 class AccessPlanner {
 public:
-  AccessPlanner(const Unit &unit, Argument &item, const LaneAnalysis &analysis, unsigned lanes, const Conditions &when)
+  AccessPlanner(const Unit &unit, Argument &item, const LaneAnalysis &analysis, unsigned lanes,
+                const Conditions &when)
       : args(unit.source.signature.args), analysis(analysis), polynomials(item), lanes(lanes) {
     plan.when = when;
   }
@@ -69,7 +72,8 @@ private:
   void visit(Instruction &access, bool diverges) {
     const std::optional<unsigned> operand = addressOperand(access);
     const Value *array = operand ? getUnderlyingObject(access.getOperand(*operand), 0) : nullptr;
-    if (isa_and_nonnull<AllocaInst, GlobalVariable>(array) || access.isLifetimeStartOrEnd() || isa<AssumeInst>(access))
+    if (isa_and_nonnull<AllocaInst, GlobalVariable>(array) || access.isLifetimeStartOrEnd() ||
+        isa<AssumeInst>(access))
       return;
     const bool stores = !isa<LoadInst>(access);
     Polynomial base = operand ? polynomials.of(access.getOperand(*operand)) : Polynomial{};
@@ -79,14 +83,18 @@ private:
     // A load moves up to its group's first one, and a store down to the last. Neither may pass an access of
     // the same item that conflicts with it. The arrays that are written overlap no other.
     const bool isKnown = isPlain(access) && isa<Argument>(array);
-    const auto isOwn = [&](const AccessGroup &group) { return isKnown && group.stores == stores && group.base.terms == base.terms; };
+    const auto isOwn = [&](const AccessGroup &group) {
+      return isKnown && group.stores == stores && group.base.terms == base.terms;
+    };
     close([&](const AccessGroup &group) {
-      return !isOwn(group) && (stores || group.stores || access.isAtomic()) && (!isKnown || arrayOf(group) == array);
+      return !isOwn(group) && (stores || group.stores || access.isAtomic()) &&
+             (!isKnown || arrayOf(group) == array);
     });
     if (!operand)
       return;
 
-    const std::optional<int64_t> stride = polynomials.strideOf(base, [&](const Value *atom) { return analysis.varying.contains(atom); });
+    const std::optional<int64_t> stride =
+        polynomials.strideOf(base, [&](const Value *atom) { return analysis.varying.contains(atom); });
     if (!stride || std::abs(*stride) > longestStride) {
       ++plan.scattered;
     } else if (!isKnown || diverges || !isExact(base, *cast<Argument>(array))) {
@@ -95,8 +103,10 @@ private:
     } else {
       auto group = find_if(open, isOwn);
       if (group == open.end())
-        group = open.insert(group, {.members = {}, .base = base, .stride = *stride, .stores = stores, .pieces = {}});
-      group->members.push_back({&access, offset, static_cast<unsigned>(getLoadStoreType(&access)->getPrimitiveSizeInBits() / 8)});
+        group = open.insert(group,
+                            {.members = {}, .base = base, .stride = *stride, .stores = stores, .pieces = {}});
+      group->members.push_back(
+          {&access, offset, static_cast<unsigned>(getLoadStoreType(&access)->getPrimitiveSizeInBits() / 8)});
     }
   }
 
@@ -109,7 +119,8 @@ private:
     const ParamLabel label = labelOf(array);
     if (label.kind != ParamKind::Pointer)
       return false;
-    return address.validBits == 64 || (args[label.arg].kind != detail::ArgKind::View && address.validBits >= 32 + Log2_32(args[label.arg].size));
+    return address.validBits == 64 || (args[label.arg].kind != detail::ArgKind::View &&
+                                       address.validBits >= 32 + Log2_32(args[label.arg].size));
   }
 
   void close(function_ref<bool(const AccessGroup &)> closes) {
@@ -129,7 +140,8 @@ private:
       group.pieces = cutIntoPieces(group, lanes);
       if (group.pieces.size() >= narrow)
         break;
-      if (all_of(group.base.terms, [&](const auto &term) { return alignTerm(term.first, term.second, group.align, when); })) {
+      if (all_of(group.base.terms,
+                 [&](const auto &term) { return alignTerm(term.first, term.second, group.align, when); })) {
         plan.when = when;
         plan.groups.push_back(group);
         return;
@@ -139,11 +151,14 @@ private:
   }
 
   /// Adds to `when` what makes the term a multiple of `align`, if a launch can be tested for that.
-  bool alignTerm(const Polynomial::Product &product, uint64_t coefficient, unsigned align, Conditions &when) const {
+  bool alignTerm(const Polynomial::Product &product, uint64_t coefficient, unsigned align,
+                 Conditions &when) const {
     if (is_contained(product, PolynomialAnalysis::itemAtom))
       coefficient *= lanes;
     const unsigned missing = align / MinAlign(coefficient, align);
-    return missing == 1 || any_of(product, [&](unsigned number) { return makeMultiple(*polynomials.atom(number), missing, when); });
+    return missing == 1 || any_of(product, [&](unsigned number) {
+             return makeMultiple(*polynomials.atom(number), missing, when);
+           });
   }
 
   bool makeMultiple(const Value &atom, unsigned of, Conditions &when) const {
@@ -163,10 +178,11 @@ private:
       when.alignment = std::max(when.alignment, of);
       return true;
     }
-    if (label.kind != ParamKind::Value || args[label.arg].kind != detail::ArgKind::Scalar || args[label.arg].size > 8 ||
-        !StringRef("iu").contains(args[label.arg].type.front()))
+    if (label.kind != ParamKind::Value || args[label.arg].kind != detail::ArgKind::Scalar ||
+        args[label.arg].size > 8 || !StringRef("iu").contains(args[label.arg].type.front()))
       return false;
-    auto known = find_if(when.multiples, [&](const Conditions::Multiple &each) { return each.arg == label.arg; });
+    auto known =
+        find_if(when.multiples, [&](const Conditions::Multiple &each) { return each.arg == label.arg; });
     if (known == when.multiples.end())
       known = when.multiples.insert(known, {label.arg, of});
     known->of = std::max(known->of, of);
@@ -183,7 +199,8 @@ private:
 
 } // namespace
 
-AccessPlan planAccesses(const Unit &unit, Argument &item, const LaneAnalysis &analysis, unsigned lanes, const Conditions &when) {
+AccessPlan planAccesses(const Unit &unit, Argument &item, const LaneAnalysis &analysis, unsigned lanes,
+                        const Conditions &when) {
   return AccessPlanner(unit, item, analysis, lanes, when).run();
 }
 

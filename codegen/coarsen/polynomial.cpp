@@ -83,7 +83,8 @@ Polynomial PolynomialAnalysis::of(Value *value) {
 }
 
 std::optional<Polynomial> PolynomialAnalysis::expand(Instruction &instruction) {
-  if (involves(instruction, [](Type *type) { return type->isVectorTy() || type->getScalarSizeInBits() > 64; }))
+  if (involves(instruction,
+               [](Type *type) { return type->isVectorTy() || type->getScalarSizeInBits() > 64; }))
     return std::nullopt;
   const auto operand = [&](unsigned index) { return of(instruction.getOperand(index)); };
   const auto unlessExact = [&](const Polynomial &result) {
@@ -93,14 +94,16 @@ std::optional<Polynomial> PolynomialAnalysis::expand(Instruction &instruction) {
   case Instruction::Add:
   case Instruction::Sub: {
     const Polynomial left = operand(0);
-    return unlessExact(sum(left, times(operand(1), constantPolynomial(instruction.getOpcode() == Instruction::Add ? 1 : -1))));
+    return unlessExact(sum(
+        left, times(operand(1), constantPolynomial(instruction.getOpcode() == Instruction::Add ? 1 : -1))));
   }
   case Instruction::Mul: {
     const Polynomial left = operand(0);
     return unlessExact(times(left, operand(1)));
   }
   case Instruction::Shl:
-    if (const auto *count = dyn_cast<ConstantInt>(instruction.getOperand(1)); count && count->getValue().ult(63))
+    if (const auto *count = dyn_cast<ConstantInt>(instruction.getOperand(1));
+        count && count->getValue().ult(63))
       return unlessExact(times(operand(0), constantPolynomial(uint64_t{1} << count->getZExtValue())));
     return std::nullopt;
   case Instruction::SExt:
@@ -132,7 +135,8 @@ std::optional<Polynomial> PolynomialAnalysis::expand(Instruction &instruction) {
   }
 }
 
-std::optional<int64_t> PolynomialAnalysis::strideOf(const Polynomial &polynomial, function_ref<bool(const Value *)> varies) const {
+std::optional<int64_t> PolynomialAnalysis::strideOf(const Polynomial &polynomial,
+                                                    function_ref<bool(const Value *)> varies) const {
   const Polynomial::Product item{itemAtom};
   for (const auto &[product, coefficient] : polynomial.terms)
     if (product != item && any_of(product, [&](unsigned number) { return varies(atoms[number]); }))

@@ -31,7 +31,8 @@ public:
   static constexpr unsigned itemAtom = 0;
 
   /// How much the value grows from one item to the next, if that is a constant.
-  std::optional<std::int64_t> strideOf(const Polynomial &polynomial, llvm::function_ref<bool(const llvm::Value *)> varies) const;
+  std::optional<std::int64_t> strideOf(const Polynomial &polynomial,
+                                       llvm::function_ref<bool(const llvm::Value *)> varies) const;
 
 private:
   unsigned numberOf(llvm::Value *atom);

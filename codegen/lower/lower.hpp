@@ -51,6 +51,9 @@ llvm::Function &addVersion(Unit &unit, llvm::Function &original, const detail::C
 /// its range. Leaves DispatchId, DispatchGroup, LocalId and LocalSize, each with a constant dimension.
 llvm::Error lowerIds(Unit &unit);
 
+/// LLVM's optimizer, with short loops that load unrolled further and their loads gathered.
+llvm::Error optimizeForGpu(Unit &unit);
+
 /// Lowers the subgroup's ids and sizes where consecutive items of a group form subgroups of `width`.
 llvm::Error lowerSubgroupIds(Unit &unit, unsigned width);
 

@@ -39,6 +39,17 @@ std::vector<std::vector<Conditions::Value>> valueCombinations(const SourceKernel
   return combinations;
 }
 
+/// Why coarsening is not even tried; null if it is.
+const char *coarseningObstacle(const Unit &unit, const VersionPlan &plan, bool worthCopying) {
+  if (unit.options.coarsening == Coarsening::Always)
+    return nullptr;
+  if (unit.options.coarsening == Coarsening::Off || unit.options.optLevel == 0)
+    return "the flags forbid it";
+  if (!plan.coarsen && (!unit.tuned || unit.tuned->itemsPerThread == 1))
+    return "this target vectorizes across items instead";
+  return worthCopying ? nullptr : "it is too large";
+}
+
 /// Tells the optimizer which arrays no other pointer reaches. Another item is such a pointer too, so where
 /// items communicate this holds only for the arrays that none of them writes.
 void markDistinctArrays(const Unit &unit, Function &entry) {
@@ -83,12 +94,11 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
                     .noOverlap = plan.noOverlap,
                     .values = values,
                     .multiples = {}};
-    if (unit.options.coarsening == Coarsening::Always || (worthCopying && plan.coarsen && unit.options.coarsening == Coarsening::Auto))
-      addCoarsenedVersion(unit, fast);
-    else if (values.empty())
-      unit.remarks.emplace_back(!plan.coarsen ? "is not coarsened: this target vectorizes across items instead"
-                                : unit.options.coarsening == Coarsening::Off || unit.options.optLevel == 0
-                                    ? "is not coarsened: the flags forbid it" : "is not coarsened: it is too large");
+    unsigned lanes = 1;
+    if (const char *obstacle = coarseningObstacle(unit, plan, worthCopying))
+      unit.remarks.push_back(std::string("is not coarsened: ") + obstacle);
+    else
+      lanes = addCoarsenedVersion(unit, fast, unit.tuned ? unit.tuned->itemsPerThread : 0);
     if (worthCopying && plan.wholeGroups && !unit.variant.grouped) {
       Conditions exact = fast;
       exact.wholeGroups = true;
@@ -96,9 +106,17 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
     }
     if (worthCopying)
       addVersion(unit, general, fast);
+    // These stand behind a version that asks less, so only tuning picks one.
+    if (unit.options.coarsening == Coarsening::Candidates && worthCopying && !unit.variant.grouped)
+      for (const unsigned other : {2U, 4U, 8U, 16U})
+        if (other != lanes && other * general.getInstructionCount() <= largestCopiedKernel)
+          addCoarsenedVersion(unit, fast, other);
     if (!values.empty())
       addVersion(unit, general, {.values = values, .multiples = {}});
   }
+  if (unit.tuned && unit.tuned->group[0] != 0)
+    for (const Function *entry : entries(unit.module))
+      descriptionOf(*entry, unit.variant).preferredGroup = unit.tuned->group;
   return Error::success();
 }
 

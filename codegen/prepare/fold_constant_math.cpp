@@ -21,24 +21,29 @@ APFloat converted(APFloat value, const fltSemantics &format) {
 /// LLVM folds only some math functions, and none in long double. The C library has them all.
 Constant *evaluate(const CallInst &call) {
   const Function *callee = call.getCalledFunction();
-  if (!callee || !call.getType()->isFloatingPointTy() || call.arg_empty() || !all_of(call.args(), IsaPred<ConstantFP>))
+  if (!callee || !call.getType()->isFloatingPointTy() || call.arg_empty() ||
+      !all_of(call.args(), IsaPred<ConstantFP>))
     return nullptr;
-  const StringRef name = isNamedMath(callee->getIntrinsicID()) ? Intrinsic::getBaseName(callee->getIntrinsicID()).split('.').second
-                                                               : commonMathName(*callee);
+  const StringRef name = isNamedMath(callee->getIntrinsicID())
+                             ? Intrinsic::getBaseName(callee->getIntrinsicID()).split('.').second
+                             : commonMathName(*callee);
   void *function = name.empty() ? nullptr : dlsym(RTLD_DEFAULT, (name + "l").str().c_str());
   if (!function)
     return nullptr;
 
   std::array<long double, 2> operands{};
   for (const auto &[operand, argument] : zip(operands, call.args()))
-    StoreIntToMemory(converted(cast<ConstantFP>(argument)->getValueAPF(), APFloat::x87DoubleExtended()).bitcastToAPInt(),
-                     reinterpret_cast<uint8_t *>(&operand), longDoubleBytes);
-  const long double result = call.arg_size() == 1
-                                 ? reinterpret_cast<long double (*)(long double)>(function)(operands[0])
-                                 : reinterpret_cast<long double (*)(long double, long double)>(function)(operands[0], operands[1]);
+    StoreIntToMemory(
+        converted(cast<ConstantFP>(argument)->getValueAPF(), APFloat::x87DoubleExtended()).bitcastToAPInt(),
+        reinterpret_cast<uint8_t *>(&operand), longDoubleBytes);
+  const long double result =
+      call.arg_size() == 1
+          ? reinterpret_cast<long double (*)(long double)>(function)(operands[0])
+          : reinterpret_cast<long double (*)(long double, long double)>(function)(operands[0], operands[1]);
   APInt bits(longDoubleBytes * 8, 0);
   LoadIntFromMemory(bits, reinterpret_cast<const uint8_t *>(&result), longDoubleBytes);
-  return ConstantFP::get(call.getType(), converted({APFloat::x87DoubleExtended(), bits}, call.getType()->getFltSemantics()));
+  return ConstantFP::get(call.getType(),
+                         converted({APFloat::x87DoubleExtended(), bits}, call.getType()->getFltSemantics()));
 }
 
 bool foldCalls(Function &function) {

@@ -53,7 +53,7 @@ struct Conditions {
   };
 
   bool plainRange = false;   ///< Every start is 0, every step is 1, and one dispatch covers the range.
-  std::uint32_t maxRank = 3; ///< Dimensions from this one on have one item.
+  std::uint32_t maxRank = 3; ///< Dimensions from this one on have one item, in groups of one.
   bool wholeGroups = false;  ///< Each dimension's items are a multiple of group size times items per thread.
   bool index32 = false;      ///< The whole range has under 2^31 items, and each array under 2^31 elements.
   bool noOverlap = false;    ///< No array that may be written overlaps another array.

@@ -14,7 +14,8 @@ bool isMultiple(std::uint64_t value, std::uint64_t of) {
 bool rangeAllows(const table::EntryPoint &entry, const Range &range) {
   for (std::size_t d = 0; d < 3; ++d)
     if ((entry.plainRange && (range.start[d] != 0 || range.step[d] != 1)) ||
-        (d >= entry.maxRank && range.items[d] != 1) || !isMultiple(range.items[d], entry.itemsMultiple[d]))
+        (d >= entry.maxRank && (range.items[d] != 1 || range.group[d] > 1)) ||
+        !isMultiple(range.items[d], entry.itemsMultiple[d]))
       return false;
   return !entry.index32 || range.totalItems < limit32;
 }

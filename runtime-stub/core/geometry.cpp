@@ -132,15 +132,16 @@ bool groupFits(const Size3 &group, const Function &function, const DeviceFacts &
 }
 
 Grid planGrid(const Range &range, const table::EntryPoint &entry, const Function &function,
-              const DeviceFacts &device) {
+              const DeviceFacts &device, const Size3 &tunedGroup) {
   Count3 threads;
   for (std::size_t d = 0; d < 3; ++d)
     threads[d] = quotientUp(range.items[d], entry.itemsPerThread[d]);
   Grid grid{range.group, {}, {}};
   if (const std::uint32_t most = std::max(function.maxGroupSize, 1U); range.group[0] == 0)
-    grid.groupSize = device.capabilities.deviceType == DeviceType::Cpu
+    grid.groupSize = device.capabilities.deviceType == DeviceType::Cpu && tunedGroup[0] == 0
                          ? cpuGroup(threads, most, device)
-                         : gpuGroup(threads, entry.preferredGroup, most, device.maxGroupShape);
+                         : gpuGroup(threads, tunedGroup[0] != 0 ? tunedGroup : entry.preferredGroup, most,
+                                    device.maxGroupShape);
   std::uint64_t room = device.maxDispatchThreads;
   for (const std::uint32_t size : grid.groupSize)
     room = quotient(room, size);

@@ -36,6 +36,6 @@ bool groupFits(const Size3 &group, const Function &function, const DeviceFacts &
 
 /// The range must not be empty.
 Grid planGrid(const Range &range, const table::EntryPoint &entry, const Function &function,
-              const DeviceFacts &device);
+              const DeviceFacts &device, const Size3 &tunedGroup);
 
 } // namespace kiln::stub

@@ -51,16 +51,27 @@ private:
     return KILN_OK;
   }
 
+  /// A version with one item in a thread serves where none with the wanted count fits the launch.
+  bool standsInFor(std::uint32_t items) const {
+    bool wantedFits = false;
+    for (const table::EntryPoint &other : variant.entries)
+      wantedFits |= other.itemsPerThread[0] == items && launchAllows(other, range, arguments, driver.facts);
+    return entry->itemsPerThread[0] == 1 && !wantedFits;
+  }
+
   /// The first version whose conditions hold, or else the general entry point, which comes last.
   void chooseEntry() {
+    const std::uint32_t items = config.items_per_thread != 0 ? config.items_per_thread : binding.tunedItems;
     for (std::size_t i = 0;; ++i) {
       const bool isGeneral = i + 1 == variant.entries.count;
       entry = &variant.entries[i];
       function = &binding.functions[i];
+      if (!isGeneral && items != 0 && entry->itemsPerThread[0] != items && !standsInFor(items))
+        continue;
       if (!isGeneral && !(launchAllows(*entry, range, arguments, driver.facts) &&
                           groupFits(range.group, *function, driver.facts)))
         continue;
-      grid = planGrid(range, *entry, *function, driver.facts);
+      grid = planGrid(range, *entry, *function, driver.facts, binding.tunedGroup);
       if (isGeneral || gridAllows(*entry, range, grid))
         return;
     }

@@ -134,6 +134,11 @@ Status bind(kiln_library &library, std::size_t kernel, kiln_device &device, Bind
   auto made = std::make_unique<Binding>();
   made->device = &device;
   KILN_TRY(loadBestVariant(library, library.table->kernels[kernel], *made));
+  if (const Status status = applyTuning(*library.table, library.table->kernels[kernel], *made);
+      status != KILN_OK) {
+    releaseFunctions(*made);
+    return status;
+  }
   made->next = library.kernels[kernel].bindings;
   library.kernels[kernel].bindings = binding = made.release();
   return KILN_OK;

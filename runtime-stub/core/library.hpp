@@ -12,6 +12,8 @@ struct Binding {
   const table::Variant *variant = nullptr;
   std::vector<Function> functions;   ///< One for each of the variant's entries.
   std::vector<Candidate> candidates; ///< With the driver's rejections.
+  std::uint32_t tunedItems = 0;      ///< Items in a thread; 0 if not tuned.
+  Size3 tunedGroup{};
   Binding *next = nullptr;
 };
 
@@ -43,6 +45,9 @@ struct kiln_library {
 namespace kiln::stub {
 
 Status checkKernelIndex(const kiln_library &library, std::size_t kernel);
+
+/// Takes over what was measured for the binding's variant, by its build or in KILN_TUNING's file.
+Status applyTuning(const table::Library &library, const table::Kernel &kernel, Binding &binding);
 
 /// Loads the kernel's best variant on the device, the first time that it is asked for.
 Status bind(kiln_library &library, std::size_t kernel, kiln_device &device, Binding *&binding);

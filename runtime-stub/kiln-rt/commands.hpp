@@ -40,5 +40,7 @@ struct RunOptions {
 int listDevices(bool asJson);
 int selectVariants(const SelectOptions &options);
 int runKernel(const RunOptions &options);
+/// `options.out` is the tuning file.
+int tuneKernel(const RunOptions &options);
 
 } // namespace kiln::rt

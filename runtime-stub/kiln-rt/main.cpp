@@ -26,8 +26,8 @@ CLI::App *addSelect(CLI::App &app, SelectOptions &options) {
   return command;
 }
 
-CLI::App *addRun(CLI::App &app, RunOptions &options) {
-  CLI::App *command = app.add_subcommand("run", "Run a kernel on numbers and .npy files");
+CLI::App *addCall(CLI::App &app, const char *name, const char *description, RunOptions &options) {
+  CLI::App *command = app.add_subcommand(name, description);
   command->add_option("MANIFEST", options.manifest, "NAME.manifest.json")->required();
   command->add_option("KERNEL", options.kernel, "The kernel's name in the manifest")->required();
   command->add_option("ARGS", options.arguments, "A number or a .npy file for each parameter")
@@ -38,6 +38,20 @@ CLI::App *addRun(CLI::App &app, RunOptions &options) {
   command->add_option("--group", options.group, "The size of a group")->type_name("N[,N[,N]]");
   command->add_option("--local-bytes", options.localBytes, "Dynamic local memory")->type_name("N");
   command->add_option("--device", options.device, filterHelp)->type_name("FILTER");
+  return command;
+}
+
+CLI::App *addTune(CLI::App &app, RunOptions &options) {
+  CLI::App *command =
+      addCall(app, "tune", "Time the ways to run a flat kernel, and record the fastest", options);
+  command->add_option("--out", options.out, "The tuning file, which keeps its other kernels")
+      ->type_name("FILE")
+      ->required();
+  return command;
+}
+
+CLI::App *addRun(CLI::App &app, RunOptions &options) {
+  CLI::App *command = addCall(app, "run", "Run a kernel on numbers and .npy files", options);
   command->add_option("--out", options.out, "Gets ARG.npy for each array that the kernel may write")
       ->type_name("DIR")
       ->required();
@@ -58,6 +72,7 @@ int parseAndRun(int argc, char **argv) {
   devices->add_flag("--json", devicesAsJson, "Print descriptors that `kiln compile --target` accepts");
   const CLI::App *selectCommand = addSelect(app, select);
   addRun(app, run);
+  const CLI::App *tuneCommand = addTune(app, run);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &error) {
@@ -65,6 +80,8 @@ int parseAndRun(int argc, char **argv) {
   }
   if (devices->parsed())
     return listDevices(devicesAsJson);
+  if (tuneCommand->parsed())
+    return tuneKernel(run);
   return selectCommand->parsed() ? selectVariants(select) : runKernel(run);
 }
 

@@ -168,7 +168,7 @@ public:
                   {"link-math", linkCudaMath},
                   {"lower-ids", lowerIds},
                   {"lower-builtins", lowerCudaBuiltins},
-                  {"optimize", optimize},
+                  {"optimize", optimizeForGpu},
                   {"place-shared-memory", placeSharedMemory},
                   {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
                   {"annotate-kernels", annotateKernels},

@@ -159,7 +159,7 @@ public:
                   {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
                   {"place-local-memory", placeAmdLocalMemory},
                   {"describe-kernels", describeAmdKernels},
-                  {"optimize", optimize},
+                  {"optimize", optimizeForGpu},
                   {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
               });
   }

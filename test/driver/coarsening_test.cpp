@@ -1,7 +1,18 @@
-// When kernels are coarsened, and that a launch then gets that version. The conformance suite checks the values.
+// When kernels are coarsened, and that a launch then gets that version. The conformance suite checks the
+// values.
 #include "test/support/workspace.hpp"
 
 namespace kiln::test {
+namespace {
+
+std::string lettersAsNpy(size_t count) {
+  const std::string header =
+      "{'descr': '|i1', 'fortran_order': False, 'shape': (" + std::to_string(count) + ",), }\n";
+  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header +
+         std::string(count, 'a');
+}
+
+} // namespace
 
 TEST_CASE("a remark says how many items share a thread, or why only one") {
   const Workspace work;
@@ -14,11 +25,14 @@ TEST_CASE("a remark says how many items share a thread, or why only one") {
 [[kiln::kernel]] void grouped(float *out) { out[I] = kiln::local_id(0); }
 )",
                                "--target cuda:gpu,cubin=off --remarks");
-  CHECK_THAT(run.output, ContainsSubstring("k.cpp:3:23: remark: kernel 'bytes' runs 16 items in each thread") &&
-                             ContainsSubstring("'doubles' runs 2 items") && ContainsSubstring("'gathers' is not coarsened: its accesses") &&
-                             ContainsSubstring("'loops' is not coarsened: each item runs a loop") &&
-                             ContainsSubstring("'grouped' is not coarsened: it uses its group"));
-  CHECK_THAT(work.assembly("bytes"), ContainsSubstring("ld.global.nc.v4.u32") && ContainsSubstring("st.global.v4.u32"));
+  CHECK_THAT(run.output,
+             ContainsSubstring("k.cpp:3:23: remark: kernel 'bytes' runs 16 items in each thread") &&
+                 ContainsSubstring("'doubles' runs 2 items") &&
+                 ContainsSubstring("'gathers' is not coarsened: its accesses") &&
+                 ContainsSubstring("'loops' is not coarsened: each item runs a loop") &&
+                 ContainsSubstring("'grouped' is not coarsened: it uses its group"));
+  CHECK_THAT(work.assembly("bytes"),
+             ContainsSubstring("ld.global.nc.v4.u32") && ContainsSubstring("st.global.v4.u32"));
 }
 
 TEST_CASE("a stencil's version states the pitch that it needs, and shares its loads") {
@@ -40,7 +54,9 @@ TEST_CASE("a stencil's version states the pitch that it needs, and shares its lo
 
 TEST_CASE("the stub picks the coarsened version only where its conditions hold") {
   const Workspace work;
-  work.build(R"([[kiln::kernel]] void k(int *p, int pitch) { p[kiln::global_id(1) * pitch + kiln::global_id(0)] += 1; })", "--target opencl:any");
+  work.build(
+      R"([[kiln::kernel]] void k(int *p, int pitch) { p[kiln::global_id(1) * pitch + kiln::global_id(0)] += 1; })",
+      "--target opencl:any");
   work.write("main.cpp", R"(#include <k.kiln.hpp>
 #include <iostream>
 #include <vector>
@@ -51,6 +67,53 @@ int main() {
             << k::k(kiln::range{kiln::slice{1, 7, 2}}, data, 8).entry();
 })");
   CHECK(work.runProgram() == "kiln_k_v1 kiln_k_v2 kiln_k_v2 kiln_k");
+}
+
+TEST_CASE("a group that is deeper than the range runs each item once") {
+  const Workspace work;
+  work.build(R"([[kiln::kernel]] void k() { kiln::print("item {};", kiln::global_id(0)); })",
+             "--target opencl:cpu");
+  CHECK(work.succeed("kiln-rt run out/k.manifest.json k --range 1 --group 2,2 --out result 2>/dev/null") ==
+        "item 0;");
+}
+
+TEST_CASE("tune records the fastest candidate, which loads and builds then use") {
+  const Workspace work;
+  const std::string source = "[[kiln::kernel]] void k(char *p) { p[kiln::global_id(0)] += 1; }";
+  work.build(source, "--target opencl:any --coarsen candidates");
+  work.write("p.npy", lettersAsNpy(4096));
+  work.write("k.tuning", "kiln-tuning 1\nother\tk\topencl:any\tA device\t2\t64\t1\t1\n");
+  const std::string call = " out/k.manifest.json k --device opencl:cpu:0 --range 4096 --group 64 p=p.npy ";
+  CHECK_THAT(work.succeed("kiln-rt tune" + call + "--out k.tuning"),
+             ContainsSubstring("fastest") && ContainsSubstring(" 1  default") &&
+                 ContainsSubstring(" 2  default") && ContainsSubstring("16  default"));
+  CHECK_THAT(work.read("k.tuning"),
+             ContainsSubstring("other\tk\t") && ContainsSubstring("\nk\tk\topencl:any\t"));
+
+  work.succeed(R"(sed -i -E '$s/(\t[0-9]+){4}$/\t2\t32\t1\t1/' k.tuning)");
+  CHECK_THAT(work.succeed("KILN_LOG=1 KILN_TUNING=k.tuning kiln-rt run" + call + "--out result"),
+             ContainsSubstring("2 items a thread, groups of 32x1x1"));
+  CHECK(work.read("result/p.npy").ends_with(std::string(4096, 'b')));
+  const Json version =
+      work.build(source, "--target opencl:any --tuning k.tuning")["kernels"][0]["variants"][0]["versions"][0];
+  CHECK(version["items_per_thread"][0] == 2);
+  CHECK(version["preferred_group"] == Json{32, 1, 1});
+
+  work.write("k.tuning", "kiln-tuning 2\n");
+  CHECK_THAT(work.compile(source, "--tuning k.tuning").output, ContainsSubstring("needs a newer Kiln"));
+  CHECK(work.run("KILN_TUNING=k.tuning kiln-rt run" + call + "--out result").status == 1);
+}
+
+TEST_CASE("tune refuses a kernel whose result depends on the candidate") {
+  const Workspace work;
+  work.build("[[kiln::kernel]] void k(char *p) { p[kiln::global_id(0) + 1] = p[kiln::global_id(0)] + 1; }",
+             "--target opencl:any --coarsen candidates");
+  work.write("p.npy", lettersAsNpy(65));
+  const Run run = work.run("kiln-rt tune out/k.manifest.json k --device opencl:cpu:0 --range 64 --group 64 "
+                           "p=p.npy --out k.tuning");
+  CHECK(run.status == 1);
+  CHECK_THAT(run.output, ContainsSubstring("Do its items race"));
+  CHECK_FALSE(std::filesystem::exists(work.path("k.tuning")));
 }
 
 } // namespace kiln::test

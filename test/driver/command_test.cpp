@@ -31,7 +31,8 @@ TEST_CASE("a source error has its line and a caret, and leaves the last output w
   const std::string before = work.succeed(list);
   const Run run = work.compile("\n[[kiln::kernel]] void k(float *p) { *p = q; }", "--target opencl:cpu");
   CHECK(run.status == 1);
-  CHECK_THAT(run.output, ContainsSubstring("k.cpp:2:42: error: use of undeclared identifier 'q'") && ContainsSubstring("^"));
+  CHECK_THAT(run.output, ContainsSubstring("k.cpp:2:42: error: use of undeclared identifier 'q'") &&
+                             ContainsSubstring("^"));
   CHECK(work.succeed(list) == before);
   CHECK(work.run("kiln compile missing.cpp -o out").status == 1);
   CHECK(work.compile("int none;", "").status == 1);
@@ -47,22 +48,27 @@ TEST_CASE("a new build removes stale binaries and nothing else") {
   CHECK(work.read("out/k.bin/notes.txt") == "mine");
   CHECK(std::filesystem::last_write_time(work.path("out/k.kiln.hpp")) == headerTime);
   const Json &variant = manifest["kernels"][0]["variants"][0];
-  CHECK(work.succeed("sha256sum out/" + variant["file"].get<std::string>()).starts_with(variant["sha256"].get<std::string>()));
+  CHECK(work.succeed("sha256sum out/" + variant["file"].get<std::string>())
+            .starts_with(variant["sha256"].get<std::string>()));
 }
 
 TEST_CASE("sources share helpers and instantiations, and each distinct binary is stored once") {
   const Workspace work;
-  work.write("include/shared.hpp", "int bias();\ntemplate <class T> [[kiln::kernel]] void fill(T *p) { *p = VALUE + bias(); }");
+  work.write("include/shared.hpp",
+             "int bias();\ntemplate <class T> [[kiln::kernel]] void fill(T *p) { *p = VALUE + bias(); }");
   work.write("a.cpp", "#include <shared.hpp>\ntemplate void fill<int>(int *);");
   work.write("b.cpp", "#include <shared.hpp>\ntemplate void fill<int>(int *);\nint bias() { return 34; }");
-  work.succeed("kiln compile a.cpp b.cpp -o out --name k -Iinclude -D VALUE=1200 -j2 --depfile k.d --target intel-gen9 --target intel-tgl "
-               "--target intel-dg2 --target intel-mtl --target intel-pvc --target opencl:gpu --target cuda:gpu,cubin=off");
+  work.succeed("kiln compile a.cpp b.cpp -o out --name k -Iinclude -D VALUE=1200 -j2 --depfile k.d --target "
+               "intel-gen9 --target intel-tgl "
+               "--target intel-dg2 --target intel-mtl --target intel-pvc --target opencl:gpu --target "
+               "cuda:gpu,cubin=off");
   const Json manifest = work.manifest();
   REQUIRE(manifest["kernels"].size() == 1);
   CHECK(manifest["kernels"][0]["variants"].size() == 7);
   CHECK(work.succeed("ls out/k.bin | wc -l") == "3\n");
   CHECK_THAT(work.assembly("fill<int>", "intel-tgl"), ContainsSubstring("1234"));
-  CHECK_THAT(work.read("k.d"), ContainsSubstring("out/k.manifest.json:") && ContainsSubstring("include/shared.hpp"));
+  CHECK_THAT(work.read("k.d"),
+             ContainsSubstring("out/k.manifest.json:") && ContainsSubstring("include/shared.hpp"));
 }
 
 TEST_CASE("a kernel defined in two sources is an error at both") {
@@ -71,17 +77,21 @@ TEST_CASE("a kernel defined in two sources is an error at both") {
   work.write("b.cpp", "\n[[kiln::kernel]] void k() {}");
   const Run run = work.run("kiln compile a.cpp b.cpp -o out --target opencl:cpu");
   CHECK(run.status == 1);
-  CHECK_THAT(run.output, ContainsSubstring("b.cpp:2:23: error: kernel 'k' is defined in two sources") && ContainsSubstring("a.cpp:1:23: note"));
+  CHECK_THAT(run.output, ContainsSubstring("b.cpp:2:23: error: kernel 'k' is defined in two sources") &&
+                             ContainsSubstring("a.cpp:1:23: note"));
 }
 
 TEST_CASE("the floating-point flags reach the binaries") {
   const Workspace work;
-  const std::string source = "\n[[kiln::kernel]] void k(float *p) { p[0] = p[1] * p[2] + p[3]; p[4] = p[5] / 3; }";
+  const std::string source =
+      "\n[[kiln::kernel]] void k(float *p) { p[0] = p[1] * p[2] + p[3]; p[4] = p[5] / 3; }";
   const std::string targets = "--target opencl:cpu --target cuda:gpu,cubin=off ";
   work.build(source, targets);
-  CHECK_THAT(work.assembly("k"), ContainsSubstring(" fma ") && ContainsSubstring("fma.rn.f32") && ContainsSubstring("div.rn.f32"));
+  CHECK_THAT(work.assembly("k"), ContainsSubstring(" fma ") && ContainsSubstring("fma.rn.f32") &&
+                                     ContainsSubstring("div.rn.f32"));
   work.build(source, targets + "--fp-contract=off");
-  CHECK_THAT(work.assembly("k"), !ContainsSubstring("fma") && ContainsSubstring("ContractionOff") && ContainsSubstring("mul.rn.f32"));
+  CHECK_THAT(work.assembly("k"), !ContainsSubstring("fma") && ContainsSubstring("ContractionOff") &&
+                                     ContainsSubstring("mul.rn.f32"));
   work.build(source, targets + "--fast-math");
   CHECK_THAT(work.assembly("k"), !ContainsSubstring("OpFDiv") && !ContainsSubstring("div.rn"));
 }
@@ -90,7 +100,8 @@ TEST_CASE("-g keeps the lines, and names no folder") {
   const Workspace work;
   work.write("k.cpp", std::string("#include <kiln/kernel.hpp>") + doubling);
   work.succeed("kiln compile $PWD/k.cpp -o out -g --target opencl:cpu --target cuda:gpu,cubin=off");
-  CHECK_THAT(work.assembly("k"), ContainsSubstring("OpLine") && ContainsSubstring(".loc") && !ContainsSubstring(work.path("")));
+  CHECK_THAT(work.assembly("k"),
+             ContainsSubstring("OpLine") && ContainsSubstring(".loc") && !ContainsSubstring(work.path("")));
 }
 
 TEST_CASE("a failing translator is Kiln's fault, with the kernel's name and the intermediate files") {
@@ -98,16 +109,19 @@ TEST_CASE("a failing translator is Kiln's fault, with the kernel's name and the 
   // A program that ships beside the compiler takes the place of the toolchain's.
   work.write("libexec/kiln/" KILN_SPIRV_TRANSLATOR, "#!/bin/sh\necho no good; exit 3\n");
   work.write("k.cpp", std::string("#include <kiln/kernel.hpp>") + doubling);
-  const Run run = work.run("chmod +x libexec/kiln/* && mkdir bin && cp '" KILN_BIN "/kiln' bin && ln -s '" KILN_BIN "'/../{lib,include} . && "
+  const Run run = work.run("chmod +x libexec/kiln/* && mkdir bin && cp '" KILN_BIN
+                           "/kiln' bin && ln -s '" KILN_BIN "'/../{lib,include} . && "
                            "bin/kiln compile k.cpp -o out --target opencl:cpu --keep-intermediates steps");
   CHECK(run.status == 70);
-  CHECK_THAT(run.output, ContainsSubstring("kernel 'k'") && ContainsSubstring("no good") && ContainsSubstring("--keep-intermediates"));
+  CHECK_THAT(run.output, ContainsSubstring("kernel 'k'") && ContainsSubstring("no good") &&
+                             ContainsSubstring("--keep-intermediates"));
   CHECK_THAT(work.succeed("cat steps/*.optimize.ll"), ContainsSubstring("fmul"));
 }
 
 TEST_CASE("presets, printed targets and captured devices can all be built for") {
   const Workspace work;
-  CHECK_THAT(work.succeed("kiln targets"), ContainsSubstring("intel-tgl") && ContainsSubstring("fp64=off") && ContainsSubstring("portable"));
+  CHECK_THAT(work.succeed("kiln targets"), ContainsSubstring("intel-tgl") && ContainsSubstring("fp64=off") &&
+                                               ContainsSubstring("portable"));
   work.write("devices.json", work.succeed("kiln-rt devices --json 2>/dev/null"));
   const Json manifest = work.build(doubling, "--target devices.json");
   const std::string printed = manifest["targets"][0]["name"];
@@ -117,7 +131,8 @@ TEST_CASE("presets, printed targets and captured devices can all be built for") 
 TEST_CASE("inspect shows each kernel against each target") {
   const Workspace work;
   work.build(doubling, "--target intel-tgl --target nvidia-sm75,cubin=off");
-  CHECK_THAT(work.succeed("kiln inspect out/k.manifest.json"), ContainsSubstring("spirv-kernel") && ContainsSubstring("arch=sm_75 ptx=6.3"));
+  CHECK_THAT(work.succeed("kiln inspect out/k.manifest.json"),
+             ContainsSubstring("spirv-kernel") && ContainsSubstring("arch=sm_75 ptx=6.3"));
   const Json table = Json::parse(work.succeed("kiln inspect out/k.manifest.json --json"));
   const Json &variant = variantOf(table, "k", "intel-tgl");
   CHECK(variant["size"] == work.read("out/" + variant["file"].get<std::string>()).size());

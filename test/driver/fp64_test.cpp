@@ -28,7 +28,8 @@ float inner(float x) { return halve(x); } // error: 'float' is promoted to doubl
 
 TEST_CASE("only what survives folding counts") {
   const Workspace work;
-  const Json manifest = work.build(R"(
+  const Json manifest =
+      work.build(R"(
 #include <cmath>
 constexpr float operator""_cm(long double x) { return x / 100; }
 float scaled(float x, bool precise) { return precise ? x * 0.1 : x * 0.1f; }
@@ -36,12 +37,13 @@ float scaled(float x, bool precise) { return precise ? x * 0.1 : x * 0.1f; }
 [[kiln::kernel]] void copies(double *to, const double *from) { to[0] = from[0]; }
 [[kiln::kernel]] void prints(float x) { kiln::print("{:.2f}\n", x); }
 )",
-                                   GENERATE("--target opencl:cpu,fp64=off", "--target opencl:cpu,fp64=off -O0"));
+                 GENERATE("--target opencl:cpu,fp64=off", "--target opencl:cpu,fp64=off -O0"));
   for (const Json &kernel : manifest["kernels"]) {
     CHECK(kernel["variants"][0]["fp64"] == "none");
     CHECK_THAT(work.assembly(kernel["name"]), !ContainsSubstring("Float64"));
   }
-  CHECK_THAT(work.succeed("kiln-rt run out/k.manifest.json prints --range 1 --out result x=1.5"), ContainsSubstring("1.50\n"));
+  CHECK_THAT(work.succeed("kiln-rt run out/k.manifest.json prints --range 1 --out result x=1.5"),
+             ContainsSubstring("1.50\n"));
 }
 
 TEST_CASE("skip leaves out one instantiation, and the stub repeats why") {

@@ -98,7 +98,8 @@ TEST_CASE("the host processor's own features are refused") {
 }
 
 TEST_CASE("parameters that the host cannot pass are refused") {
-  checkRefused(R"(
+  checkRefused(
+      R"(
 #include "types.hpp"
 #include <span>
 #include <vector>
@@ -115,7 +116,7 @@ struct Here { int a; }; // note: move it to a header
 [[kiln::kernel]] void here(Here value) {} // error: host code cannot name the type 'Here'
 [[kiln::kernel]] int result() { return 1; } // error: a kernel returns void
 )",
-               "struct Holder { int n; struct { float *data; } inner; };\nstruct Scaled { kiln::real scale; };");
+      "struct Holder { int n; struct { float *data; } inner; };\nstruct Scaled { kiln::real scale; };");
 }
 
 TEST_CASE("attributes in the wrong place are refused") {
@@ -168,9 +169,11 @@ int pick(bool slow, int n) { return slow ? factorial(n) : n; }
 
 TEST_CASE("a layout that differs between targets is an error that names the field") {
   const Workspace work;
-  work.write("types.hpp", "struct P { int id;\n#if KILN_TARGET_FP64\ndouble\n#else\nfloat\n#endif\nweight; };");
+  work.write("types.hpp",
+             "struct P { int id;\n#if KILN_TARGET_FP64\ndouble\n#else\nfloat\n#endif\nweight; };");
   const std::string parameter = GENERATE("P p", "const P *p");
-  const std::string source = "\n#include \"types.hpp\"\n[[kiln::kernel]] void k(" + parameter + ") {} // error: the field 'weight' (f64 at bit 64)";
+  const std::string source = "\n#include \"types.hpp\"\n[[kiln::kernel]] void k(" + parameter +
+                             ") {} // error: the field 'weight' (f64 at bit 64)";
   const Run run = work.compile(source, "--target opencl:cpu --target opencl:gpu,fp64=off");
   CHECK(run.status == 1);
   checkDiagnostics(source, run.output);

@@ -19,8 +19,9 @@ template <> void fill<int, -1>(int *p) { *p = 0; }
   std::vector<std::string> names;
   for (const Json &kernel : manifest["kernels"])
     names.push_back(kernel["name"]);
-  CHECK(names == std::vector<std::string>{"caller", "fill<float, 3>", "fill<int, -1>", "hidden", "img::filters::blur", "plain",
-                                          "scale(float *)", "scale(int *, int)"});
+  CHECK(names == std::vector<std::string>{"caller", "fill<float, 3>", "fill<int, -1>", "hidden",
+                                          "img::filters::blur", "plain", "scale(float *)",
+                                          "scale(int *, int)"});
 }
 
 TEST_CASE("the manifest gives each argument's kind, type, size and access") {
@@ -42,16 +43,19 @@ TEST_CASE("the manifest gives each argument's kind, type, size and access") {
                                    "--target opencl:cpu");
   std::vector<std::string> described;
   for (const Json &arg : manifest["kernels"][0]["args"])
-    described.push_back(arg["kind"].get<std::string>() + " " + arg["type"].get<std::string>() + " " + arg["access"].get<std::string>());
-  CHECK(described == std::vector<std::string>{"struct struct read", "enum i16 read", "pointer f32 read", "span f32 write",
-                                              "view i32 read_write", "pointer i32 read_write", "pointer f32 write",
+    described.push_back(arg["kind"].get<std::string>() + " " + arg["type"].get<std::string>() + " " +
+                        arg["access"].get<std::string>());
+  CHECK(described == std::vector<std::string>{"struct struct read", "enum i16 read", "pointer f32 read",
+                                              "span f32 write", "view i32 read_write",
+                                              "pointer i32 read_write", "pointer f32 write",
                                               "pointer f32 read", "pointer f32 read"});
   CHECK(manifest["kernels"][0]["args"][0]["size"] == 8);
 }
 
 TEST_CASE("the generated code builds with the system's compiler, and runs") {
   const Workspace work;
-  work.write("types.hpp", "#pragma once\n#include <kiln/kernel.hpp>\nnamespace my { enum class Op { add, sub }; struct P { int a; char b; }; }");
+  work.write("types.hpp", "#pragma once\n#include <kiln/kernel.hpp>\nnamespace my { enum class Op { add, sub "
+                          "}; struct P { int a; char b; }; }");
   work.build(R"(
 #include "types.hpp"
 #include <array>

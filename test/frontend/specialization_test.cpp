@@ -24,18 +24,21 @@ inline float third(float x) { return Wide<int>::type(x) / 3 + Wide<int>::type(1e
   CHECK(variantOf(manifest, "precise", "opencl:gpu,fp64=off")["fp64"] == "none");
   // A kernel that never asks loads either way, and its two equal binaries are one file.
   CHECK(work.chosenFor("opencl:gpu,fp64=off", "plain") == "opencl:gpu");
-  CHECK(variantOf(manifest, "plain", "opencl:gpu")["file"] == variantOf(manifest, "plain", "opencl:gpu,fp64=off")["file"]);
+  CHECK(variantOf(manifest, "plain", "opencl:gpu")["file"] ==
+        variantOf(manifest, "plain", "opencl:gpu,fp64=off")["file"]);
 }
 
 TEST_CASE("a macro tested anywhere counts for all of a source's kernels") {
   const Workspace work;
-  work.build("#if KILN_TARGET_FP64\n#endif\n[[kiln::kernel]] void plain(float *p) { *p *= 2; }", "--target opencl:gpu");
+  work.build("#if KILN_TARGET_FP64\n#endif\n[[kiln::kernel]] void plain(float *p) { *p *= 2; }",
+             "--target opencl:gpu");
   CHECK(work.chosenFor("opencl:gpu,fp64=off", "plain").empty());
 }
 
 TEST_CASE("a kernel that branches on the back end and the device type has a binary for each") {
   const Workspace work;
-  const Json manifest = work.build(R"(
+  const Json manifest = work.build(
+      R"(
 [[kiln::kernel]] void k(int *p) {
   if constexpr (kiln::target::backend == kiln::backend::cuda)
     *p = 1111;
@@ -46,7 +49,7 @@ TEST_CASE("a kernel that branches on the back end and the device type has a bina
 #endif
 }
 )",
-                                   "--target opencl:cpu --target opencl:gpu --target level_zero:gpu --target cuda:gpu,cubin=off");
+      "--target opencl:cpu --target opencl:gpu --target level_zero:gpu --target cuda:gpu,cubin=off");
   std::set<std::string> hashes;
   for (const Json &variant : manifest["kernels"][0]["variants"])
     hashes.insert(variant["sha256"]);
@@ -69,14 +72,17 @@ template void k<2>(int *);
   const Json &intel = variantOf(manifest, "k<2>", "intel-tgl");
   CHECK(intel["group_size"] == Json{64, 2, 1});
   CHECK(intel["requires"]["subgroup_size"] == 32);
-  CHECK_THAT(work.assembly("k<2>", "intel-tgl"),
-             ContainsSubstring("LocalSize 64 2 1") && ContainsSubstring("SubgroupSize 32") && ContainsSubstring("64000"));
-  CHECK_THAT(work.assembly("k<2>", "nvidia-sm80,cubin=off"), ContainsSubstring(".maxntid 128, 2, 1") && ContainsSubstring("128000"));
+  CHECK_THAT(work.assembly("k<2>", "intel-tgl"), ContainsSubstring("LocalSize 64 2 1") &&
+                                                     ContainsSubstring("SubgroupSize 32") &&
+                                                     ContainsSubstring("64000"));
+  CHECK_THAT(work.assembly("k<2>", "nvidia-sm80,cubin=off"),
+             ContainsSubstring(".maxntid 128, 2, 1") && ContainsSubstring("128000"));
 }
 
 TEST_CASE("a launch that disagrees with the group size is refused with both sizes") {
   const Workspace work;
-  work.build("[[kiln::kernel, kiln::work_group_size(64)]] void k() { kiln::barrier(); }", "--target opencl:cpu");
+  work.build("[[kiln::kernel, kiln::work_group_size(64)]] void k() { kiln::barrier(); }",
+             "--target opencl:cpu");
   const Run run = work.run("kiln-rt run out/k.manifest.json k --range 128 --group 32 --out result");
   CHECK(run.status == 1);
   CHECK_THAT(run.output, ContainsSubstring("64") && ContainsSubstring("32"));
@@ -124,7 +130,8 @@ TEST_CASE("only the kernel that does not fit a target is reported") {
 TEST_CASE("targets that the source cannot tell apart share their work") {
   const Workspace work;
   work.build("[[kiln::kernel]] void k(float *p) { *p *= 2; }",
-             "--target intel-tgl --target intel-pvc --target nvidia-sm75,cubin=off --target nvidia-sm90,cubin=off --keep-intermediates steps");
+             "--target intel-tgl --target intel-pvc --target nvidia-sm75,cubin=off --target "
+             "nvidia-sm90,cubin=off --keep-intermediates steps");
   CHECK(work.succeed("ls steps/*.inline-everything.ll | wc -l") == "1\n");
   CHECK(work.succeed("ls steps/*.optimize.ll | wc -l") == "2\n");
 }

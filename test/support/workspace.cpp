@@ -45,7 +45,8 @@ std::string Workspace::read(const std::string &name) const {
 }
 
 Run Workspace::run(const std::string &command) const {
-  write(".command", "export PATH='" KILN_BIN "':$PATH KILN_CACHE_DIR='" KILN_BIN "/../test-cache'\n" + command);
+  write(".command",
+        "export PATH='" KILN_BIN "':$PATH KILN_CACHE_DIR='" KILN_BIN "/../test-cache'\n" + command);
   const int status = std::system(("cd '" + folder.string() + "' && bash .command > .output 2>&1").c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".output")};
 }
@@ -58,7 +59,9 @@ std::string Workspace::succeed(const std::string &command) const {
 }
 
 Run Workspace::compile(const std::string &source, const std::string &flags) const {
-  write("k.cpp", (source.starts_with('\n') ? "#include <kiln/kernel.hpp>" : "#include <kiln/kernel.hpp>\n#line 1\n") + source);
+  write("k.cpp",
+        (source.starts_with('\n') ? "#include <kiln/kernel.hpp>" : "#include <kiln/kernel.hpp>\n#line 1\n") +
+            source);
   return run("kiln compile k.cpp -o out " + flags);
 }
 
@@ -70,20 +73,25 @@ Json Workspace::build(const std::string &source, const std::string &flags) const
 }
 
 std::string Workspace::runProgram() const {
-  return succeed("g++ -std=c++20 -Wall -Werror -Iout " KILN_STUB_FLAGS " main.cpp out/k.kiln.cpp " KILN_STUB_LIBRARIES " -ldl -pthread -o app && ./app");
+  return succeed("g++ -std=c++20 -Wall -Werror -Iout " KILN_STUB_FLAGS
+                 " main.cpp out/k.kiln.cpp " KILN_STUB_LIBRARIES " -ldl -pthread -o app && ./app");
 }
 
 std::string Workspace::chosenFor(const std::string &descriptor, const std::string &kernel) const {
-  const Json answer = Json::parse(run("kiln-rt select out/k.manifest.json --json --descriptor " + descriptor + " 2>/dev/null").output);
+  const Json answer = Json::parse(
+      run("kiln-rt select out/k.manifest.json --json --descriptor " + descriptor + " 2>/dev/null").output);
   const Json &chosen = kernelOf(answer, kernel).at("chosen");
   return chosen.is_null() ? "" : chosen.at("target");
 }
 
 std::string Workspace::assembly(const std::string &kernel, const std::string &target) const {
-  return succeed("kiln inspect out/k.manifest.json --assembly '" + kernel + "'" + (target.empty() ? "" : " --target " + target));
+  return succeed("kiln inspect out/k.manifest.json --assembly '" + kernel + "'" +
+                 (target.empty() ? "" : " --target " + target));
 }
 
-const Json &kernelOf(const Json &manifest, const std::string &name) { return findBy(manifest.at("kernels"), "name", name); }
+const Json &kernelOf(const Json &manifest, const std::string &name) {
+  return findBy(manifest.at("kernels"), "name", name);
+}
 
 const Json &variantOf(const Json &manifest, const std::string &kernel, const std::string &target) {
   return findBy(kernelOf(manifest, kernel).at("variants"), "target", target);
@@ -94,7 +102,8 @@ void checkDiagnostics(const std::string &source, const std::string &output) {
   const std::vector<std::string> printed = linesOf(output);
   const auto countPrinted = [&](const std::string &start, const std::string &kind, const std::string &text) {
     return std::ranges::count_if(printed, [&](const std::string &line) {
-      return line.starts_with(start) && line.find(": " + kind + ": ") != std::string::npos && line.find(text) != std::string::npos;
+      return line.starts_with(start) && line.find(": " + kind + ": ") != std::string::npos &&
+             line.find(text) != std::string::npos;
     });
   };
   std::ptrdiff_t errors = 0;
@@ -107,7 +116,8 @@ void checkDiagnostics(const std::string &source, const std::string &output) {
       if (const size_t at = line.find(" " + kind + ": "); at != std::string::npos) {
         errors += kind == "error" ? 1 : 0;
         INFO("expected on line " << subject << ":" << line.substr(at));
-        CHECK(countPrinted("k.cpp:" + std::to_string(subject) + ":", kind, line.substr(at + kind.size() + 3)) > 0);
+        CHECK(countPrinted("k.cpp:" + std::to_string(subject) + ":", kind,
+                           line.substr(at + kind.size() + 3)) > 0);
       }
   }
   CHECK(countPrinted("", "error", "") == errors);

@@ -34,15 +34,17 @@ public:
   /// The same, and the test fails unless the command succeeds.
   std::string succeed(const std::string &command) const;
 
-  /// Compiles k.cpp into out/. The kernel header is included ahead of `source`, whose lines keep their numbers.
+  /// Compiles k.cpp into out/. The kernel header is included ahead of `source`, whose lines keep their
+  /// numbers.
   Run compile(const std::string &source, const std::string &flags) const;
   /// The same, and the test fails unless it compiles. Returns the manifest.
   Json build(const std::string &source, const std::string &flags) const;
 
-  /// Builds main.cpp and the library with the system's compiler, runs the program, and returns what it prints.
-std::string runProgram() const;
+  /// Builds main.cpp and the library with the system's compiler, runs the program, and returns what it
+  /// prints.
+  std::string runProgram() const;
 
-Json manifest() const { return Json::parse(read("out/k.manifest.json")); }
+  Json manifest() const { return Json::parse(read("out/k.manifest.json")); }
   /// The target of the variant that the stub picks for a described device; empty if none fits.
   std::string chosenFor(const std::string &descriptor, const std::string &kernel) const;
   std::string assembly(const std::string &kernel, const std::string &target = "") const;
@@ -54,7 +56,8 @@ private:
 const Json &kernelOf(const Json &manifest, const std::string &name);
 const Json &variantOf(const Json &manifest, const std::string &kernel, const std::string &target);
 
-/// Checks each "// KIND: TEXT" in a source against a line "k.cpp:LINE:COLUMN: KIND: ...TEXT..." of the output.
+/// Checks each "// KIND: TEXT" in a source against a line "k.cpp:LINE:COLUMN: KIND: ...TEXT..." of the
+/// output.
 /// "//^" speaks of the line above. There must be no other error.
 void checkDiagnostics(const std::string &source, const std::string &output);
 

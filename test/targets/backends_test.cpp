@@ -5,24 +5,28 @@ namespace kiln::test {
 
 TEST_CASE("SPIR-V uses no extension or version that its target rules out") {
   const Workspace work;
-  const Json manifest = work.build(R"(
+  const Json manifest =
+      work.build(R"(
 inline void add(const float *__restrict a, const float *__restrict b, float *__restrict c, int i) { c[i] = a[i] + b[i]; }
 [[kiln::kernel]] void sum(const float *a, const float *b, float *c) { add(a, b, c, kiln::global_id(0)); }
 [[kiln::kernel]] void atomic(float *p) { kiln::atomic_ref{*p}.fetch_add(1); }
 [[kiln::kernel]] void mixed(int *p, int n) { [[kiln::local]] int own[4]; (n ? own : p)[n] = 1; kiln::barrier(); p[1] = own[1]; }
 )",
-                                   "--target opencl:gpu,spirv=1.0,generic_pointers=off --target opencl:gpu,float_atomics=on");
+                 "--target opencl:gpu,spirv=1.0,generic_pointers=off --target opencl:gpu,float_atomics=on");
   for (const char *kernel : {"sum", "atomic", "mixed"})
     CHECK_THAT(work.assembly(kernel, "opencl:gpu,spirv=1.0,generic_pointers=off"),
-               !ContainsSubstring("OpExtension") && !ContainsSubstring("Generic") && ContainsSubstring("Version: 1.0"));
+               !ContainsSubstring("OpExtension") && !ContainsSubstring("Generic") &&
+                   ContainsSubstring("Version: 1.0"));
   CHECK_THAT(work.assembly("atomic", "opencl:gpu,float_atomics=on"), ContainsSubstring("OpAtomicFAddEXT"));
-  CHECK(work.chosenFor("opencl:gpu,float_atomics=off", "atomic") == "opencl:gpu,spirv=1.0,generic_pointers=off");
+  CHECK(work.chosenFor("opencl:gpu,float_atomics=off", "atomic") ==
+        "opencl:gpu,spirv=1.0,generic_pointers=off");
   CHECK_THAT(work.assembly("mixed", "opencl:gpu,float_atomics=on"), ContainsSubstring("GenericPointer"));
   CHECK(variantOf(manifest, "mixed", "opencl:gpu,float_atomics=on")["requires"]["generic_pointers"] == true);
 }
 
 TEST_CASE("a subgroup operation needs SPIR-V 1.3") {
-  const std::string source = "\n[[kiln::kernel]] void k(int *p) { *p = kiln::subgroup_reduce(*p); } // error: needs SPIR-V 1.3";
+  const std::string source =
+      "\n[[kiln::kernel]] void k(int *p) { *p = kiln::subgroup_reduce(*p); } // error: needs SPIR-V 1.3";
   const Run run = Workspace().compile(source, "--target opencl:gpu,spirv=1.2");
   CHECK(run.status == 1);
   checkDiagnostics(source, run.output);
@@ -33,7 +37,8 @@ TEST_CASE("without a CUDA toolkit there is PTX with its own math, and no cubin")
   work.write("k.cpp", "#include <cmath>\n[[kiln::kernel]] void k(float *p) { *p = std::sin(*p); }");
   work.succeed("CUDA_PATH=/nowhere kiln compile k.cpp -o out --target nvidia-sm86");
   REQUIRE(work.manifest()["kernels"][0]["variants"].size() == 1);
-  CHECK_THAT(work.assembly("k"), ContainsSubstring(".version 7.1") && ContainsSubstring(".target sm_86") && !ContainsSubstring(".extern .func"));
+  CHECK_THAT(work.assembly("k"), ContainsSubstring(".version 7.1") && ContainsSubstring(".target sm_86") &&
+                                     !ContainsSubstring(".extern .func"));
   CHECK(work.run("CUDA_PATH=/nowhere kiln compile k.cpp -o out --target nvidia-sm86,cubin=on").status == 1);
 }
 
@@ -41,7 +46,8 @@ TEST_CASE("with ptxas there is a cubin, and large local arrays move to dynamic s
   const Workspace work;
   if (work.run("command -v ptxas").status != 0)
     SKIP("ptxas is not on PATH");
-  const Json manifest = work.build("[[kiln::kernel]] void k(int *p) { [[kiln::local]] int big[20000]; big[*p] = 1; kiln::barrier(); *p = big[7]; }",
+  const Json manifest = work.build("[[kiln::kernel]] void k(int *p) { [[kiln::local]] int big[20000]; "
+                                   "big[*p] = 1; kiln::barrier(); *p = big[7]; }",
                                    "--target nvidia-sm90");
   const Json &variants = manifest["kernels"][0]["variants"];
   REQUIRE(variants.size() == 2);
@@ -52,7 +58,8 @@ TEST_CASE("with ptxas there is a cubin, and large local arrays move to dynamic s
 
 TEST_CASE("an AMD code object's metadata agrees with the manifest") {
   const Workspace work;
-  const auto [target, lanes] = GENERATE(table<std::string, std::string>({{"amd-gfx942", "64"}, {"amd-gfx1100", "32"}, {"hip:gpu,arch=gfx90a:xnack+", "64"}}));
+  const auto [target, lanes] = GENERATE(table<std::string, std::string>(
+      {{"amd-gfx942", "64"}, {"amd-gfx1100", "32"}, {"hip:gpu,arch=gfx90a:xnack+", "64"}}));
   const Json manifest = work.build(R"(
 #include <cmath>
 [[kiln::kernel, kiln::work_group_size(128)]] void k(char c, double *p, short s) {
@@ -66,13 +73,18 @@ TEST_CASE("an AMD code object's metadata agrees with the manifest") {
   const Json &variant = manifest["kernels"][0]["variants"][0];
   const std::string file = "out/" + variant["file"].get<std::string>();
   const std::string notes = work.succeed("llvm-readelf --notes " + file + " | tr -s ' \\n' ' '");
-  CHECK_THAT(notes, ContainsSubstring(".name: " + variant["entry"].get<std::string>() + " ") && ContainsSubstring(".wavefront_size: " + lanes) &&
-                        ContainsSubstring(".group_segment_fixed_size: 1024") && ContainsSubstring(".max_flat_workgroup_size: 128") &&
-                        ContainsSubstring("amdgcn-amd-amdhsa--" + variant["requires"]["arch"].get<std::string>()));
+  CHECK_THAT(notes,
+             ContainsSubstring(".name: " + variant["entry"].get<std::string>() + " ") &&
+                 ContainsSubstring(".wavefront_size: " + lanes) &&
+                 ContainsSubstring(".group_segment_fixed_size: 1024") &&
+                 ContainsSubstring(".max_flat_workgroup_size: 128") &&
+                 ContainsSubstring("amdgcn-amd-amdhsa--" + variant["requires"]["arch"].get<std::string>()));
   for (const Json &param : variant["params"])
-    CHECK_THAT(notes, ContainsSubstring(".offset: " + param["offset"].dump() + " .size: " + param["size"].dump() + " .value_kind: " +
-                                        (param["kind"] == "pointer" ? "global_buffer" : "by_value")));
-  CHECK_THAT(work.succeed("llvm-readelf --file-header " + file + " | tr -s ' '"), ContainsSubstring("ABI Version: 3"));
+    CHECK_THAT(notes, ContainsSubstring(
+                          ".offset: " + param["offset"].dump() + " .size: " + param["size"].dump() +
+                          " .value_kind: " + (param["kind"] == "pointer" ? "global_buffer" : "by_value")));
+  CHECK_THAT(work.succeed("llvm-readelf --file-header " + file + " | tr -s ' '"),
+             ContainsSubstring("ABI Version: 3"));
   CHECK(work.succeed("llvm-nm --undefined-only " + file).empty());
 }
 

@@ -89,7 +89,9 @@ public:
   T operator--(int) const { return this->fetch_sub(1); }
 
 private:
-  T *in(memory_scope scope) const { return static_cast<T *>(__kiln_scoped(address_, static_cast<int>(scope))); }
+  T *in(memory_scope scope) const {
+    return static_cast<T *>(__kiln_scoped(address_, static_cast<int>(scope)));
+  }
 
   static constexpr int for_load(memory_order order) {
     return order == memory_order::release   ? __ATOMIC_RELAXED

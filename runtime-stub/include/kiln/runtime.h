@@ -191,6 +191,10 @@ typedef struct kiln_launch_config {
       group[3]; /* All 0: the kernel's own size, or for a flat kernel the stub's choice. Otherwise 0 is 1. */
   size_t local_bytes;
   kiln_queue *queue;
+  /* 0 leaves it to the stub. Otherwise a version of a flat kernel with this many items in a thread is used,
+   * if one fits. */
+  uint32_t items_per_thread;
+  uint32_t reserved[5]; /* Zeros. */
 } kiln_launch_config;
 
 typedef enum kiln_arg_kind {

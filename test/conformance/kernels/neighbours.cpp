@@ -51,7 +51,9 @@ KILN_CASE(triangle, .range = {37, 29, 1});
 }
 KILN_CASE(early_exit, .range = {251, 1, 1});
 
-[[kiln::kernel]] void reversed(const u32 *in, u32 *out) { out[item()] = in[1023 - item()] + (in + 512)[-column()]; }
+[[kiln::kernel]] void reversed(const u32 *in, u32 *out) {
+  out[item()] = in[1023 - item()] + (in + 512)[-column()];
+}
 KILN_CASE(reversed, .range = {255, 1, 1});
 
 /// Every combination of element size, stride and offset cuts the bytes differently.
@@ -64,7 +66,8 @@ template <class T, int Stride, int Offset>
 }
 #define STRIDED(T, stride, offset)                                                                           \
   template void strided<T, stride, offset>(const T *, T *);                                                  \
-  KILN_NAMED_CASE("strided<" #T ", " #stride ", " #offset ">", (strided<T, stride, offset>), .range = {211, 1, 1})
+  KILN_NAMED_CASE("strided<" #T ", " #stride ", " #offset ">", (strided<T, stride, offset>),                 \
+                  .range = {211, 1, 1})
 STRIDED(unsigned char, 1, 3);
 STRIDED(unsigned char, 2, 0);
 STRIDED(unsigned char, 3, 5);
@@ -100,7 +103,9 @@ KILN_CASE(diverges_in_the_middle, .range = {1001, 1, 1});
 }
 KILN_CASE(sums_columns, .range = {59, 1, 1});
 
-[[kiln::kernel]] void transposes(const float *in, float *out) { out[row() * pitch + column()] = in[column() * pitch + row()]; }
+[[kiln::kernel]] void transposes(const float *in, float *out) {
+  out[row() * pitch + column()] = in[column() * pitch + row()];
+}
 KILN_CASE(transposes, .range = {43, 21, 1});
 
 [[kiln::kernel]] void counts_as_it_copies(const u8 *in, u8 *out, u32 *counts) {
