@@ -12,7 +12,8 @@ void pinLines(Function &function, Value *sink) {
     unsigned line = 0;
     for (Instruction &instruction : make_range(block.getFirstInsertionPt(), block.end())) {
       const DebugLoc &place = instruction.getDebugLoc();
-      if (!place || place.getLine() == 0 || std::exchange(line, place.getLine()) == place.getLine())
+      if (isa<AllocaInst>(instruction) || !place || place.getLine() == 0 ||
+          std::exchange(line, place.getLine()) == place.getLine())
         continue;
       IRBuilder<> builder(&instruction);
       builder.CreateStore(builder.getInt8(0), sink, true);
