@@ -71,9 +71,9 @@ conformance(vulkan-emulate vulkan COMPILE --target vulkan:any,fp64=off --fp64 em
 conformance(vulkan-demote vulkan COMPILE --target vulkan:any,fp64=off --fp64 demote RUN --demoted ${fp64})
 conformance(vulkan-words vulkan COMPILE --target vulkan:any,int8=off,int16=off,storage8=off,storage16=off,float_atomics=on
             LIBRARIES atomics groups integers pointers)
-conformance(host host COMPILE --target host:cpu RUN --all-shapes)
-conformance(host-baseline host COMPILE --target host:cpu,arch=x86-64 LIBRARIES doubles groups language math_double math_float)
-conformance(host-avx2 host COMPILE --target host:cpu,arch=x86-64-v3 LIBRARIES groups neighbours)
+conformance(host host COMPILE --target host:cpu,arch=x86-64-v3 RUN --all-shapes)
+conformance(host-best host COMPILE --target host:cpu RUN --all-shapes LIBRARIES groups integers neighbours)
+conformance(host-baseline host COMPILE --target host:cpu,arch=x86-64 LIBRARIES doubles language math_float)
 conformance(host-debug host COMPILE --target host:cpu,arch=x86-64-v3 -g -O0)
 conformance(host-checked host COMPILE --target host:cpu,arch=x86-64-v3 --checked -O0 RUN --all-shapes)
 conformance(cuda cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off RUN --all-shapes)
