@@ -92,7 +92,7 @@ std::uint32_t quotaOf(std::string_view membership, const char *root) {
     line.remove_prefix(line.find(':') + 1);
     const std::string hierarchy = detail::formatted(isUnified ? "%s" : "%s/cpu", root);
     for (std::size_t end = line.size(); end != std::string_view::npos; end = line.rfind('/')) {
-      line = {line.data(), end};
+      line.remove_suffix(line.size() - end);
       least = std::min(least, quotaIn(hierarchy.c_str(), line));
     }
   }
