@@ -72,7 +72,7 @@ Status Programs::find(Handle module, const char *symbol, Handle &function) {
   Module &owner = *static_cast<Module *>(module);
   if (!namesEntry(owner.binary, symbol))
     return fail(KILN_ERROR_DRIVER, "the module has no entry point '%s'", symbol);
-  owner.entries.reset(new Entry{&owner, symbol, {}, std::move(owner.entries)});
+  owner.entries = std::make_unique<Entry>(Entry{&owner, symbol, {}, std::move(owner.entries)});
   function = owner.entries.get();
   return KILN_OK;
 }

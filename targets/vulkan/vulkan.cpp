@@ -14,12 +14,6 @@ using namespace llvm;
 using detail::Descriptor;
 namespace {
 
-/// Types keep the host's layout. A GPU's registers have 32 bits, so the optimizer must not widen counters.
-void retargetToShader(Module &module) {
-  module.setTargetTriple("spir64-unknown-unknown");
-  module.setDataLayout(module.getDataLayoutStr() + "-n32");
-}
-
 Error expandShaderAtomics(Unit &unit) {
   return expandAtomics(unit, unit.target.device.present.has(Feature::FloatAtomics) ? FloatAdd::Single
                                                                                    : FloatAdd::None);
@@ -55,7 +49,7 @@ public:
   }
 
   Error lower(Unit &unit) const override {
-    retargetToShader(unit.module);
+    unit.module.setTargetTriple("spir64-unknown-unknown");
     return runPasses(unit, pipeline());
   }
 
