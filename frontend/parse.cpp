@@ -43,7 +43,10 @@ private:
     if (auto *friendship = llvm::dyn_cast<clang::FriendDecl>(&decl);
         friendship && friendship->getFriendDecl())
       return visitFunctions(*friendship->getFriendDecl());
-    auto *scope = llvm::dyn_cast<clang::DeclContext>(&decl);
+    if (auto *variable = llvm::dyn_cast<clang::VarDecl>(&decl); variable && variable->isFileVarDecl())
+      if (clang::CXXRecordDecl *closure = variable->getType()->getAsCXXRecordDecl(); closure && closure->isLambda())
+        return visitFunctions(*closure);
+auto *scope = llvm::dyn_cast<clang::DeclContext>(&decl);
     if (!scope || scope->isDependentContext() || decl.isInvalidDecl())
       return;
     if (auto *function = llvm::dyn_cast<clang::FunctionDecl>(&decl);

@@ -88,7 +88,7 @@ void adviseUnrolling(Loop &loop, unsigned trips) {
       ++size;
       loads |= readsArgument(instruction);
     }
-  // A loop of unknown length may be short, and would then spend its time in the remainder.
+  // A count that divides a known length needs no remainder loop.
   unsigned count = trips == 0 ? 8 : MinAlign(trips, 16);
   while (count * size > mostUnrolledSize)
     count /= 2;

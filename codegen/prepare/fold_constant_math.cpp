@@ -46,6 +46,21 @@ Constant *evaluate(const CallInst &call) {
                          converted({APFloat::x87DoubleExtended(), bits}, call.getType()->getFltSemantics()));
 }
 
+/// Clang makes these intrinsics itself, unless the call went through a pointer.
+void recognizePrimitives(Function &function) {
+  for (CallInst *call : collect<CallInst>(function)) {
+    const Function *callee = call->getCalledFunction();
+    if (!callee || !callee->isDeclaration() || !call->getType()->isFloatingPointTy())
+      continue;
+    StringRef name = callee->getName();
+    if (call->getType()->isFloatTy() && !name.consume_back("f"))
+      continue;
+    name = name == "fmin" ? "minnum" : name == "fmax" ? "maxnum" : name;
+    if (const Intrinsic::ID id = Function::lookupIntrinsicID(("llvm." + name + ".f32").str()); isMathPrimitive(id))
+      replaceAndErase(*call, IRBuilder<>(call).CreateIntrinsic(id, call->getType(), SmallVector<Value *>(call->args())));
+  }
+}
+
 bool foldCalls(Function &function) {
   bool changed = false;
   for (CallInst *call : collect<CallInst>(function))
@@ -61,7 +76,8 @@ bool foldCalls(Function &function) {
 Error foldConstantMath(Unit &unit) {
   Function &entry = generalEntry(unit.module);
   const std::string propagate = "sccp,instsimplify,simplifycfg<no-speculate-blocks>,adce";
-  while (foldCalls(entry))
+  recognizePrimitives(entry);
+while (foldCalls(entry))
     FunctionPipeline(unit, propagate).run(entry);
   if (any_of(instructions(entry), [](const Instruction &each) {
         return involves(each, [](Type *type) { return type->isX86_FP80Ty(); });

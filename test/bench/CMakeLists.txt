@@ -39,6 +39,9 @@ endmacro()
 add_benchmark_program(kiln-bench harness/main.cpp harness/measure.cpp harness/problems.cpp)
 target_link_libraries(kiln-bench PRIVATE Kiln::runtime)
 
+add_benchmark_program(bench-compile-cost compile/compile_cost.cpp)
+target_compile_definitions(bench-compile-cost PRIVATE KILN_SPIRV_TRANSLATOR="llvm-spirv-${LLVM_VERSION_MAJOR}")
+
 add_benchmark_backend(opencl opencl:cpu)
 find_package(OpenCL)
 if(OpenCL_FOUND)

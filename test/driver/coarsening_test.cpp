@@ -69,6 +69,30 @@ int main() {
   CHECK(work.runProgram() == "kiln_k_v1 kiln_k_v2 kiln_k_v2 kiln_k");
 }
 
+TEST_CASE("without contraction, the coarsened version gives the general one's bits") {
+  const Workspace work;
+  work.build(R"(
+#include <cmath>
+[[kiln::kernel]] void k(const float *in, float *out) {
+  const auto i = kiln::global_id(0);
+  out[i] = in[i] * in[i + 1] + std::sqrt(in[i + 2]) / in[i] - 0.1f * in[i + 1];
+}
+)",
+             "--target opencl:any --fp-contract=off");
+  work.write("main.cpp", R"(#include <k.kiln.hpp>
+#include <iostream>
+#include <vector>
+int main() {
+  std::vector<float> in(1005), wide(1003), narrow(1003);
+  for (int i = 0; i < 1005; ++i)
+    in[i] = 1.0f / (i + 3);
+  const kiln::device_scope scope{"opencl:cpu"};
+  std::cout << k::k(kiln::range{1003}, in, wide).entry() << ' '
+            << k::k(kiln::range{kiln::slice{1002, -1, -1}}, in, narrow).entry() << ' ' << (wide == narrow && wide[7] > 0);
+})");
+  CHECK(work.runProgram() == "kiln_k_v1 kiln_k 1");
+}
+
 TEST_CASE("a group that is deeper than the range runs each item once") {
   const Workspace work;
   work.build(R"([[kiln::kernel]] void k() { kiln::print("item {};", kiln::global_id(0)); })",

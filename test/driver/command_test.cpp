@@ -128,6 +128,31 @@ TEST_CASE("presets, printed targets and captured devices can all be built for") 
   CHECK(work.build(doubling, "--target '" + printed + "'")["targets"][0] == manifest["targets"][0]);
 }
 
+TEST_CASE("a launch loads only its own kernel's binary") {
+  const Workspace work;
+  std::string source;
+  for (int i = 0; i < 20; ++i)
+    source += "[[kiln::kernel]] void k" + std::to_string(i) + "() { kiln::print(\"ran {}\", " + std::to_string(i) + "); }\n";
+  const std::string needed = kernelOf(work.build(source, "--target opencl:cpu -O0"), "k7")["variants"][0]["file"];
+  work.succeed("find out/k.bin -type f ! -path 'out/" + needed + "' -delete");
+  CHECK_THAT(work.succeed("kiln-rt run out/k.manifest.json k7 --range 1 --out result"), ContainsSubstring("ran 7"));
+}
+
+TEST_CASE("precompiled headers are rebuilt when they are damaged or a flag changes") {
+  const Workspace work;
+  const std::string source = "\n#include <array>\n[[kiln::kernel]] void k(int *p) { *p = std::array{1, 2}[*p]; }";
+  const std::string flags = "--target cuda:gpu,cubin=off ";
+  const Json plain = work.build(source, flags + "--no-cache");
+  CHECK(work.build(source, flags + "--cache-dir cache") == plain);
+  work.succeed("printf damage | dd of=$(ls cache/headers/*.pch) bs=1 seek=9000 conv=notrunc");
+  CHECK(work.build(source, flags + "--cache-dir cache") == plain);
+  CHECK(work.build(source, flags + "--cache-dir cache -D_GLIBCXX_ASSERTIONS") != plain);
+  CHECK(work.succeed("ls cache/headers/*.pch | wc -l") == "2\n");
+  // A header of the user's own with a standard name is found as it would be without the cache.
+  work.write("mine/array", "#error not the standard one");
+  CHECK_THAT(work.compile(source, flags + "--cache-dir cache -I mine").output, ContainsSubstring("not the standard one"));
+}
+
 TEST_CASE("inspect shows each kernel against each target") {
   const Workspace work;
   work.build(doubling, "--target intel-tgl --target nvidia-sm75,cubin=off");

@@ -52,6 +52,18 @@ TEST_CASE("the manifest gives each argument's kind, type, size and access") {
   CHECK(manifest["kernels"][0]["args"][0]["size"] == 8);
 }
 
+TEST_CASE("no constructor runs on local memory, and math may be called through a pointer") {
+  const Workspace work;
+  work.build(R"(
+#include <cmath>
+struct Marked { int value = 4711; };
+constexpr auto share = [](int *p) { [[kiln::local]] Marked slots[4]; kiln::barrier(); *p = slots[*p].value; };
+[[kiln::kernel]] void k(int *p, float *x) { share(p); *x = (*p ? ::sqrtf : ::floorf)(*x); }
+)",
+             "--target cuda:gpu,cubin=off");
+  CHECK_THAT(work.assembly("k"), !ContainsSubstring("4711") && ContainsSubstring("sqrt.rn.f32") && ContainsSubstring("cvt.rmi.f32"));
+}
+
 TEST_CASE("the generated code builds with the system's compiler, and runs") {
   const Workspace work;
   work.write("types.hpp", "#pragma once\n#include <kiln/kernel.hpp>\nnamespace my { enum class Op { add, sub "
