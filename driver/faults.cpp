@@ -2,6 +2,9 @@
 
 #include "codegen/diagnostic.hpp"
 
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/Signals.h>
 
 #include <unistd.h>
@@ -50,6 +53,18 @@ void reportCrashes() {
         die("the compiler crashed");
       },
       nullptr);
+}
+
+void reportErrorsOf(llvm::LLVMContext &context) {
+  context.setDiagnosticHandlerCallBack([](const llvm::DiagnosticInfo *info, void *) {
+    if (info->getSeverity() != llvm::DS_Error)
+      return;
+    std::string text;
+    llvm::raw_string_ostream out(text);
+    llvm::DiagnosticPrinterRawOStream printer(out);
+    info->print(printer);
+    die(text);
+  });
 }
 
 Activity::Activity(std::string text) : text(std::move(text)) { currentActivity = this->text.c_str(); }

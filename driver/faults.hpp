@@ -3,6 +3,10 @@
 
 #include <llvm/Support/Error.h>
 
+namespace llvm {
+class LLVMContext;
+} // namespace llvm
+
 namespace kiln {
 
 enum ExitCode : std::uint8_t { Done = 0, InputAtFault = 1, WrongUsage = 2, KilnAtFault = 70 };
@@ -12,6 +16,10 @@ ExitCode finish(llvm::Error error);
 
 /// Makes a crash, or a fatal error inside LLVM, end in a report and KilnAtFault.
 void reportCrashes();
+
+/// The same for an error that a pass reports through the context. Its warnings speak of IR that the user
+/// never wrote, and are dropped.
+void reportErrorsOf(llvm::LLVMContext &context);
 
 /// Says, for as long as it lives, what this thread would have been doing if it crashed.
 class Activity {

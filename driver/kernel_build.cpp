@@ -79,6 +79,7 @@ struct KernelBuild::Steps {
     Step step;
     step.variant = std::move(variant);
     llvm::LLVMContext context;
+    reportErrorsOf(context);
     context.setDiscardValueNames(job.options.keepDirectory.empty());
     std::unique_ptr<llvm::Module> module;
     llvm::Error error = fromBitcode(bitcode, context).moveInto(module);

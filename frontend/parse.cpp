@@ -44,9 +44,10 @@ private:
         friendship && friendship->getFriendDecl())
       return visitFunctions(*friendship->getFriendDecl());
     if (auto *variable = llvm::dyn_cast<clang::VarDecl>(&decl); variable && variable->isFileVarDecl())
-      if (clang::CXXRecordDecl *closure = variable->getType()->getAsCXXRecordDecl(); closure && closure->isLambda())
+      if (clang::CXXRecordDecl *closure = variable->getType()->getAsCXXRecordDecl();
+          closure && closure->isLambda())
         return visitFunctions(*closure);
-auto *scope = llvm::dyn_cast<clang::DeclContext>(&decl);
+    auto *scope = llvm::dyn_cast<clang::DeclContext>(&decl);
     if (!scope || scope->isDependentContext() || decl.isInvalidDecl())
       return;
     if (auto *function = llvm::dyn_cast<clang::FunctionDecl>(&decl);

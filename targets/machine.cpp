@@ -6,8 +6,6 @@
 #include "codegen/math.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Object/ObjectFile.h>
@@ -70,17 +68,6 @@ Error linkDeviceMath(Unit &unit, const std::string &path, function_ref<std::stri
 }
 
 Expected<std::string> generateCode(Unit &unit, TargetMachine &machine, CodeGenFileType type) {
-  std::string problems;
-  unit.module.getContext().setDiagnosticHandlerCallBack(
-      [](const DiagnosticInfo *info, void *text) {
-        if (info->getSeverity() != DS_Error)
-          return;
-        raw_string_ostream out(*static_cast<std::string *>(text));
-        DiagnosticPrinterRawOStream printer(out);
-        info->print(printer);
-      },
-      &problems);
-
   SmallString<0> code;
   raw_svector_ostream out(code);
   legacy::PassManager passes;
@@ -90,9 +77,7 @@ Expected<std::string> generateCode(Unit &unit, TargetMachine &machine, CodeGenFi
   if (machine.addPassesToEmitFile(passes, out, nullptr, type))
     return internalError("LLVM cannot write this kind of file for " + machine.getTargetTriple().str());
   passes.run(unit.module);
-  unit.module.getContext().setDiagnosticHandlerCallBack(nullptr);
-  if (!problems.empty())
-    return internalError(problems);
+
   return code.str().str();
 }
 

@@ -20,19 +20,20 @@ Error legalizeOperations(Unit &unit) {
     runModulePasses(unit, "function(instsimplify,early-cse,adce)");
     return Error::success();
   };
-  return runPasses(unit, {
-                             {"scalarize", scalarize},
-                             {"expand-memory-calls", expandMemoryCalls},
-                             {"expand-wide-division", expandWideDivision},
-                             {"expand-intrinsics", expandIntrinsics},
-                             {"split-composites", splitComposites},
-                             {"flatten-addresses", flattenAddresses},
-                             {"legalize-integers", legalizeIntegers},
-                             {"tidy", tidy},
-                             {"legalize-booleans", legalizeBooleans},
-                             {"move-unused-floats-as-bits", moveUnusedFloatsAsBits},
-                             {"drop-poison", dropPoison},
-                         });
+  const Pass passes[] = {
+      {"scalarize", scalarize},
+      {"expand-memory-calls", expandMemoryCalls},
+      {"expand-wide-division", expandWideDivision},
+      {"expand-intrinsics", expandIntrinsics},
+      {"split-composites", splitComposites},
+      {"flatten-addresses", flattenAddresses},
+      {"legalize-integers", legalizeIntegers},
+      {"tidy", tidy},
+      {"legalize-booleans", legalizeBooleans},
+      {"move-unused-floats-as-bits", moveUnusedFloatsAsBits},
+      {"drop-poison", dropPoison},
+  };
+  return runPasses(unit, passes);
 }
 
 Error expandWideDivision(Unit &unit) {

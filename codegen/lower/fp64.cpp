@@ -174,14 +174,14 @@ Error applyFp64Policy(Unit &unit) {
         return emulates ? involvesDouble(function) : function.getName() == "modf";
       }))
     return error;
-  return runPasses(
-      unit, {
-                {"inline-library-calls", inlineLibraryCalls},
-                {"expand-class-tests", expandClassTests},
-                {"split-composites", splitComposites},
-                emulates ? Pass{"emulate-doubles", emulateDoubles} : Pass{"demote-doubles", demoteDoubles},
-                {"link-soft-float", linkSoftFloat},
-            });
+  const Pass passes[] = {
+      {"inline-library-calls", inlineLibraryCalls},
+      {"expand-class-tests", expandClassTests},
+      {"split-composites", splitComposites},
+      emulates ? Pass{"emulate-doubles", emulateDoubles} : Pass{"demote-doubles", demoteDoubles},
+      {"link-soft-float", linkSoftFloat},
+  };
+  return runPasses(unit, passes);
 }
 
 } // namespace kiln

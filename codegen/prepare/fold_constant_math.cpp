@@ -56,8 +56,10 @@ void recognizePrimitives(Function &function) {
     if (call->getType()->isFloatTy() && !name.consume_back("f"))
       continue;
     name = name == "fmin" ? "minnum" : name == "fmax" ? "maxnum" : name;
-    if (const Intrinsic::ID id = Function::lookupIntrinsicID(("llvm." + name + ".f32").str()); isMathPrimitive(id))
-      replaceAndErase(*call, IRBuilder<>(call).CreateIntrinsic(id, call->getType(), SmallVector<Value *>(call->args())));
+    if (const Intrinsic::ID id = Function::lookupIntrinsicID(("llvm." + name + ".f32").str());
+        isMathPrimitive(id))
+      replaceAndErase(
+          *call, IRBuilder<>(call).CreateIntrinsic(id, call->getType(), SmallVector<Value *>(call->args())));
   }
 }
 
@@ -77,7 +79,7 @@ Error foldConstantMath(Unit &unit) {
   Function &entry = generalEntry(unit.module);
   const std::string propagate = "sccp,instsimplify,simplifycfg<no-speculate-blocks>,adce";
   recognizePrimitives(entry);
-while (foldCalls(entry))
+  while (foldCalls(entry))
     FunctionPipeline(unit, propagate).run(entry);
   if (any_of(instructions(entry), [](const Instruction &each) {
         return involves(each, [](Type *type) { return type->isX86_FP80Ty(); });

@@ -9,22 +9,23 @@ llvm::Error prepare(Unit &unit) {
   const auto linkBuiltins = [](Unit &unit) {
     return linkLibrary(unit.module, pathOf(DeviceLibrary::Builtins));
   };
-  return runPasses(unit, {
-                             {"mark-failures", markFailures},
-                             {"hoist-local-variables", hoistLocalVariables},
-                             {"drop-host-details", dropHostDetails},
-                             {"link-builtins", linkBuiltins},
-                             {"inline-everything", inlineEverything},
-                             {"fold-constant-math", foldConstantMath},
-                             {"refuse-host-only-code", refuseHostOnlyCode},
-                             {"number-functions", numberFunctions},
-                             {"name-math-calls", nameMathCalls},
-                             {"link-builtins", linkBuiltins},
-                             {"inline-library-calls", inlineLibraryCalls},
-                             {"relax-atomics", relaxAtomics},
-                             {"lower-messages", lowerMessages},
-                             {"remove-dead-globals", removeDeadGlobals},
-                         });
+  const Pass passes[] = {
+      {"mark-failures", markFailures},
+      {"hoist-local-variables", hoistLocalVariables},
+      {"drop-host-details", dropHostDetails},
+      {"link-builtins", linkBuiltins},
+      {"inline-everything", inlineEverything},
+      {"fold-constant-math", foldConstantMath},
+      {"refuse-host-only-code", refuseHostOnlyCode},
+      {"number-functions", numberFunctions},
+      {"name-math-calls", nameMathCalls},
+      {"link-builtins", linkBuiltins},
+      {"inline-library-calls", inlineLibraryCalls},
+      {"relax-atomics", relaxAtomics},
+      {"lower-messages", lowerMessages},
+      {"remove-dead-globals", removeDeadGlobals},
+  };
+  return runPasses(unit, passes);
 }
 
 } // namespace kiln

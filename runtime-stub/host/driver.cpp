@@ -80,7 +80,8 @@ struct SharedObject {
 };
 
 /// The loader takes two files of one name for the same, and descriptors' numbers come back. So the path also
-/// spells the file's inode, in steps that lead nowhere. It names the process, because a debugger opens it too.
+/// spells the file's inode, in steps that lead nowhere. It names the process, because a debugger opens it
+/// too.
 std::string pathOf(int file) {
   char process[16] = "self";
   if (const ssize_t length = readlink("/proc/self", process, sizeof process - 1); length > 0)
@@ -127,11 +128,13 @@ public:
   Status finish(Handle /*queue*/) override { return KILN_OK; }
 
   Status allocate(std::size_t bytes, Handle &memory) override {
-    errno = posix_memalign(&memory, bytes < detail::hostScratchAlignment ? 256 : detail::hostScratchAlignment, bytes);
+    errno = posix_memalign(&memory, bytes < detail::hostScratchAlignment ? 256 : detail::hostScratchAlignment,
+                           bytes);
     return errno == 0 ? KILN_OK : systemFailure("posix_memalign");
   }
   void deallocate(Handle memory) override { std::free(memory); }
-  Status write(Handle /*queue*/, Handle to, std::size_t offset, const void *from, std::size_t bytes) override {
+  Status write(Handle /*queue*/, Handle to, std::size_t offset, const void *from,
+               std::size_t bytes) override {
     std::memmove(advanced(to, offset), from, bytes);
     return KILN_OK;
   }
@@ -235,7 +238,8 @@ private:
       run.runGroups(0, ++run.next, 0);
       measure();
     }
-    if (std::bit_cast<float>(cost) * groupItems * static_cast<float>(run.whole.end - run.next) < worthSharing) {
+    if (std::bit_cast<float>(cost) * groupItems * static_cast<float>(run.whole.end - run.next) <
+        worthSharing) {
       // A kernel's cost may depend on its arguments, so the estimate is put to the test early.
       const std::uint64_t sample = run.next + (run.whole.end - run.next + 7) / 8;
       run.runGroups(run.next.exchange(sample), sample, 0);

@@ -61,9 +61,10 @@ std::uint32_t quotaIn(const char *hierarchy, std::string_view group) {
 const char *processorLevel() {
   constexpr unsigned vectorState = 0x6, wideVectorState = 0xE6;
   const unsigned extended = cpuid(7).b;
-  if (!hasAll(cpuid(1).c, bit_SSE3 | bit_SSSE3 | bit_FMA | bit_CMPXCHG16B | bit_SSE4_1 | bit_SSE4_2 | bit_MOVBE |
-                              bit_POPCNT | bit_OSXSAVE | bit_AVX | bit_F16C) ||
-      !hasAll(extended, bit_BMI | bit_AVX2 | bit_BMI2) || !hasAll(cpuid(0x80000001).c, bit_LAHF_LM | bit_LZCNT))
+  if (!hasAll(cpuid(1).c, bit_SSE3 | bit_SSSE3 | bit_FMA | bit_CMPXCHG16B | bit_SSE4_1 | bit_SSE4_2 |
+                              bit_MOVBE | bit_POPCNT | bit_OSXSAVE | bit_AVX | bit_F16C) ||
+      !hasAll(extended, bit_BMI | bit_AVX2 | bit_BMI2) ||
+      !hasAll(cpuid(0x80000001).c, bit_LAHF_LM | bit_LZCNT))
     return "x86-64";
   // The operating system must save the registers too.
   unsigned saved = 0;

@@ -152,27 +152,25 @@ public:
     if (!machine)
       return machine.takeError();
     retarget(unit, **machine);
-    return runPasses(
-        unit, {
-                  {"keep-only-lines", keepOnlyLines},
-                  {"expand-atomics",
-                   [](Unit &unit) {
-                     return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics)
-                                                    ? FloatAdd::All
-                                                    : FloatAdd::None);
-                   }},
-                  {"apply-fp64-policy", applyFp64Policy},
-                  {"stop-failed-items", stopFailedItems},
-                  {"add-versions",
-                   [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
-                  {"link-math", linkCudaMath},
-                  {"lower-ids", lowerIds},
-                  {"lower-builtins", lowerCudaBuiltins},
-                  {"optimize", optimizeForGpu},
-                  {"place-shared-memory", placeSharedMemory},
-                  {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
-                  {"annotate-kernels", annotateKernels},
-              });
+    const Pass passes[] = {
+        {"keep-only-lines", keepOnlyLines},
+        {"expand-atomics",
+         [](Unit &unit) {
+           return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All
+                                                                                       : FloatAdd::None);
+         }},
+        {"apply-fp64-policy", applyFp64Policy},
+        {"stop-failed-items", stopFailedItems},
+        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+        {"link-math", linkCudaMath},
+        {"lower-ids", lowerIds},
+        {"lower-builtins", lowerCudaBuiltins},
+        {"optimize", optimizeForGpu},
+        {"place-shared-memory", placeSharedMemory},
+        {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
+        {"annotate-kernels", annotateKernels},
+    };
+    return runPasses(unit, passes);
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {

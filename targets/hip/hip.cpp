@@ -135,33 +135,31 @@ public:
     if (!machine)
       return machine.takeError();
     // Until the variables have moved, the module cannot take the device's layout.
-    if (Error error = runPasses(
-            unit, {
-                      {"keep-only-lines", keepOnlyLines},
-                      {"expand-atomics",
-                       [](Unit &unit) {
-                         return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics)
-                                                        ? FloatAdd::All
-                                                        : FloatAdd::None);
-                       }},
-                      {"apply-fp64-policy", applyFp64Policy},
-                      {"stop-failed-items", stopFailedItems},
-                      {"add-versions",
-                       [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
-                      {"link-math", linkHipMath},
-                      {"place-amd-memory", placeAmdMemory},
-                  }))
+    const Pass onHostLayout[] = {
+        {"keep-only-lines", keepOnlyLines},
+        {"expand-atomics",
+         [](Unit &unit) {
+           return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All
+                                                                                       : FloatAdd::None);
+         }},
+        {"apply-fp64-policy", applyFp64Policy},
+        {"stop-failed-items", stopFailedItems},
+        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+        {"link-math", linkHipMath},
+        {"place-amd-memory", placeAmdMemory},
+    };
+    if (Error error = runPasses(unit, onHostLayout))
       return error;
     retarget(unit, **machine);
-    return runPasses(
-        unit, {
-                  {"lower-ids", lowerIds},
-                  {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
-                  {"place-local-memory", placeAmdLocalMemory},
-                  {"describe-kernels", describeAmdKernels},
-                  {"optimize", optimizeForGpu},
-                  {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
-              });
+    const Pass passes[] = {
+        {"lower-ids", lowerIds},
+        {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
+        {"place-local-memory", placeAmdLocalMemory},
+        {"describe-kernels", describeAmdKernels},
+        {"optimize", optimizeForGpu},
+        {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
+    };
+    return runPasses(unit, passes);
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {

@@ -65,45 +65,42 @@ Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
 
 Error KernelSpirvBackend::lower(Unit &unit) const {
   unit.module.setTargetTriple("spir64-unknown-unknown");
-  return runPasses(
-      unit, {
-                {"keep-only-lines", keepOnlyLines},
-                {"expand-atomics",
-                 [](Unit &unit) {
-                   return expandAtomics(unit, unit.target.device.present.has(Feature::FloatAtomics)
-                                                  ? FloatAdd::Single
-                                                  : FloatAdd::None);
-                 }},
-                {"apply-fp64-policy", applyFp64Policy},
-                {"stop-failed-items", stopFailedItems},
-                {"add-versions",
-                 [](Unit &unit) {
-                   const bool onCpu = unit.target.device.deviceType == detail::DeviceType::Cpu;
-                   return addVersions(unit, {.wholeGroups = onCpu, .noOverlap = !onCpu, .coarsen = !onCpu});
-                 }},
-                {"link-math", linkMissingMath},
-                {"lower-ids", lowerIds},
-                {"pass-dynamic-local", passDynamicLocal},
-                {"optimize", optimize},
-                {"make-loops-reducible", makeLoopsReducible},
-                {"legalize-operations", legalizeOperations},
-                {"add-byte-offsets", addByteOffsets},
-                {"place-local-variables", placeLocalVariables},
-                {"pack-constants", packConstants},
-                {"lay-out-params",
-                 [](Unit &unit) {
-                   return layOutParams(unit, {.blockSize = 1024, .leastCost = 8, .pointersSpill = false});
-                 }},
-                {"flatten-addresses", flattenAddresses},
-                {"resolve-pointers",
-                 [](Unit &unit) {
-                   return resolvePointers(unit, unit.target.device.allows(Feature::GenericPointers));
-                 }},
-                {"wrap-private-arrays", wrapPrivateArrays},
-                {"lower-to-spirv-calls", lowerToSpirvCalls},
-                {"describe-kernels", describeSpirvKernels},
-                {"sort-blocks", sortBlocks},
-            });
+  const Pass passes[] = {
+      {"keep-only-lines", keepOnlyLines},
+      {"expand-atomics",
+       [](Unit &unit) {
+         return expandAtomics(unit, unit.target.device.present.has(Feature::FloatAtomics) ? FloatAdd::Single
+                                                                                          : FloatAdd::None);
+       }},
+      {"apply-fp64-policy", applyFp64Policy},
+      {"stop-failed-items", stopFailedItems},
+      {"add-versions",
+       [](Unit &unit) {
+         const bool onCpu = unit.target.device.deviceType == detail::DeviceType::Cpu;
+         return addVersions(unit, {.wholeGroups = onCpu, .noOverlap = !onCpu, .coarsen = !onCpu});
+       }},
+      {"link-math", linkMissingMath},
+      {"lower-ids", lowerIds},
+      {"pass-dynamic-local", passDynamicLocal},
+      {"optimize", optimize},
+      {"make-loops-reducible", makeLoopsReducible},
+      {"legalize-operations", legalizeOperations},
+      {"add-byte-offsets", addByteOffsets},
+      {"place-local-variables", placeLocalVariables},
+      {"pack-constants", packConstants},
+      {"lay-out-params",
+       [](Unit &unit) {
+         return layOutParams(unit, {.blockSize = 1024, .leastCost = 8, .pointersSpill = false});
+       }},
+      {"flatten-addresses", flattenAddresses},
+      {"resolve-pointers",
+       [](Unit &unit) { return resolvePointers(unit, unit.target.device.allows(Feature::GenericPointers)); }},
+      {"wrap-private-arrays", wrapPrivateArrays},
+      {"lower-to-spirv-calls", lowerToSpirvCalls},
+      {"describe-kernels", describeSpirvKernels},
+      {"sort-blocks", sortBlocks},
+  };
+  return runPasses(unit, passes);
 }
 
 Expected<std::vector<Binary>> KernelSpirvBackend::emit(Unit &unit) const {

@@ -104,6 +104,27 @@ TEST_CASE("-g keeps the lines, and names no folder") {
              ContainsSubstring("OpLine") && ContainsSubstring(".loc") && !ContainsSubstring(work.path("")));
 }
 
+TEST_CASE("the optimizer's own warnings do not reach the user") {
+  const Run run = Workspace().compile(R"(
+[[kiln::kernel]] void k(int *p) {
+  int i = 0;
+  if (*p)
+    goto inside;
+#pragma unroll
+  for (; p[i] != 0; ++i)
+  inside:
+    p[i + 99] = 1;
+#pragma unroll
+  while (p[i] != 7)
+    ++i;
+  *p = i;
+}
+)",
+                                      "--target cuda:gpu,cubin=off");
+  CHECK(run.status == 0);
+  CHECK(run.output.empty());
+}
+
 TEST_CASE("a failing translator is Kiln's fault, with the kernel's name and the intermediate files") {
   const Workspace work;
   // A program that ships beside the compiler takes the place of the toolchain's.
@@ -132,15 +153,19 @@ TEST_CASE("a launch loads only its own kernel's binary") {
   const Workspace work;
   std::string source;
   for (int i = 0; i < 20; ++i)
-    source += "[[kiln::kernel]] void k" + std::to_string(i) + "() { kiln::print(\"ran {}\", " + std::to_string(i) + "); }\n";
-  const std::string needed = kernelOf(work.build(source, "--target opencl:cpu -O0"), "k7")["variants"][0]["file"];
+    source += "[[kiln::kernel]] void k" + std::to_string(i) + "() { kiln::print(\"ran {}\", " +
+              std::to_string(i) + "); }\n";
+  const std::string needed =
+      kernelOf(work.build(source, "--target opencl:cpu -O0"), "k7")["variants"][0]["file"];
   work.succeed("find out/k.bin -type f ! -path 'out/" + needed + "' -delete");
-  CHECK_THAT(work.succeed("kiln-rt run out/k.manifest.json k7 --range 1 --out result"), ContainsSubstring("ran 7"));
+  CHECK_THAT(work.succeed("kiln-rt run out/k.manifest.json k7 --range 1 --out result"),
+             ContainsSubstring("ran 7"));
 }
 
 TEST_CASE("precompiled headers are rebuilt when they are damaged or a flag changes") {
   const Workspace work;
-  const std::string source = "\n#include <array>\n[[kiln::kernel]] void k(int *p) { *p = std::array{1, 2}[*p]; }";
+  const std::string source =
+      "\n#include <array>\n[[kiln::kernel]] void k(int *p) { *p = std::array{1, 2}[*p]; }";
   const std::string flags = "--target cuda:gpu,cubin=off ";
   const Json plain = work.build(source, flags + "--no-cache");
   CHECK(work.build(source, flags + "--cache-dir cache") == plain);
@@ -150,7 +175,8 @@ TEST_CASE("precompiled headers are rebuilt when they are damaged or a flag chang
   CHECK(work.succeed("ls cache/headers/*.pch | wc -l") == "2\n");
   // A header of the user's own with a standard name is found as it would be without the cache.
   work.write("mine/array", "#error not the standard one");
-  CHECK_THAT(work.compile(source, flags + "--cache-dir cache -I mine").output, ContainsSubstring("not the standard one"));
+  CHECK_THAT(work.compile(source, flags + "--cache-dir cache -I mine").output,
+             ContainsSubstring("not the standard one"));
 }
 
 TEST_CASE("inspect shows each kernel against each target") {

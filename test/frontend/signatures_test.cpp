@@ -61,7 +61,8 @@ constexpr auto share = [](int *p) { [[kiln::local]] Marked slots[4]; kiln::barri
 [[kiln::kernel]] void k(int *p, float *x) { share(p); *x = (*p ? ::sqrtf : ::floorf)(*x); }
 )",
              "--target cuda:gpu,cubin=off");
-  CHECK_THAT(work.assembly("k"), !ContainsSubstring("4711") && ContainsSubstring("sqrt.rn.f32") && ContainsSubstring("cvt.rmi.f32"));
+  CHECK_THAT(work.assembly("k"), !ContainsSubstring("4711") && ContainsSubstring("sqrt.rn.f32") &&
+                                     ContainsSubstring("cvt.rmi.f32"));
 }
 
 TEST_CASE("the generated code builds with the system's compiler, and runs") {
