@@ -31,6 +31,7 @@ llvm::ArrayRef<Pass> sharedPasses() {
       {"move-unused-floats-as-bits", moveUnusedFloatsAsBits},
       {"name-math-calls", nameMathCalls},
       {"number-functions", numberFunctions},
+      {"optimize-for-gpu", optimizeForGpu},
       {"pack-constants", packConstants},
       {"place-local-variables", placeLocalVariables},
       {"relax-atomics", relaxAtomics},

@@ -125,7 +125,8 @@ ParsedSource parseSource(const std::string &path, const detail::Descriptor &targ
                          const FrontendOptions &frontend, const Options &options) {
   registerAttributes();
   std::vector<std::string> flags = commonFlags(frontend, options);
-  if (const std::optional<std::string> header = precompileStandardHeaders(path, flags, frontend.cacheFolder))
+  const std::optional<std::string> header = precompileStandardHeaders(path, flags, frontend.cacheFolder);
+  if (header)
     flags.insert(flags.end(), {"-include-pch", *header});
   for (const std::string &macro : targetMacros(target))
     flags.push_back("-D" + macro);
@@ -133,6 +134,11 @@ ParsedSource parseSource(const std::string &path, const detail::Descriptor &targ
 
   ParsedSource result;
   result.failed = !runClang(flags, std::make_unique<ParseAction>(result), frontend.colour, result.messages);
+  // The output does not depend on the cache, which may be deleted at any time.
+  if (header)
+    std::erase_if(result.dependencies, [&](llvm::StringRef file) {
+      return file.starts_with(llvm::StringRef(*header).rsplit('.').first);
+    });
   return result;
 }
 

@@ -128,15 +128,15 @@ std::optional<Assumption> assumeOnce(Function &body, Argument &item) {
       if (auto *select = dyn_cast<SelectInst>(&instruction);
           select && values.kindOf(select) == IndexValues::Varying && isEdge(select->getCondition()) &&
           feedsAddress(*select)) {
-        const Assumption made{select->getCondition(), insideTakesTrue(*select, values)};
+        Assumption made{select->getCondition(), insideTakesTrue(*select, values)};
         replaceAndErase(*select, select->getOperand(made.holds ? 1 : 2));
         return made;
       }
       if (auto *branch = dyn_cast<BranchInst>(&instruction);
           branch && branch->isConditional() && isEdge(branch->getCondition())) {
         const DominatorTree dominators(body);
-        const Assumption made{branch->getCondition(),
-                              workBehind(*branch, 0, dominators) > workBehind(*branch, 1, dominators)};
+        Assumption made{branch->getCondition(),
+                        workBehind(*branch, 0, dominators) > workBehind(*branch, 1, dominators)};
         branch->setCondition(ConstantInt::getBool(body.getContext(), made.holds));
         ConstantFoldTerminator(block);
         EliminateUnreachableBlocks(body);

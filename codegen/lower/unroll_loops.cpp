@@ -12,7 +12,7 @@ namespace kiln {
 using namespace llvm;
 namespace {
 
-constexpr unsigned mostUnrolledSize = 240;
+constexpr unsigned mostUnrolledSize = 512;
 constexpr unsigned mostGatheredBytes = 96;
 
 bool readsArgument(const Instruction &instruction) {
@@ -89,7 +89,7 @@ void adviseUnrolling(Loop &loop, unsigned trips) {
       loads |= readsArgument(instruction);
     }
   // A count that divides a known length needs no remainder loop.
-  unsigned count = trips == 0 ? 8 : MinAlign(trips, 16);
+  unsigned count = MinAlign(trips, 16);
   while (count * size > mostUnrolledSize)
     count /= 2;
   if (loads && count > 1)

@@ -168,7 +168,8 @@ TEST_CASE("precompiled headers are rebuilt when they are damaged or a flag chang
       "\n#include <array>\n[[kiln::kernel]] void k(int *p) { *p = std::array{1, 2}[*p]; }";
   const std::string flags = "--target cuda:gpu,cubin=off ";
   const Json plain = work.build(source, flags + "--no-cache");
-  CHECK(work.build(source, flags + "--cache-dir cache") == plain);
+  CHECK(work.build(source, flags + "--cache-dir cache --depfile k.d") == plain);
+  CHECK_THAT(work.read("k.d"), !ContainsSubstring("cache"));
   work.succeed("printf damage | dd of=$(ls cache/headers/*.pch) bs=1 seek=9000 conv=notrunc");
   CHECK(work.build(source, flags + "--cache-dir cache") == plain);
   CHECK(work.build(source, flags + "--cache-dir cache -D_GLIBCXX_ASSERTIONS") != plain);

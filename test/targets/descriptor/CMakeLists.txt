@@ -1,4 +1,4 @@
-add_executable(kiln-descriptor-tests descriptor_test.cpp)
+add_executable(kiln-descriptor-tests descriptor_test.cpp tuning_test.cpp)
 kiln_own_code(kiln-descriptor-tests)
 target_compile_options(kiln-descriptor-tests PRIVATE -O0)
 target_link_libraries(kiln-descriptor-tests PRIVATE kiln-descriptor Catch2::Catch2WithMain)
