@@ -18,7 +18,7 @@ function(kiln_own_code target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${KILN_WERROR}>:-Werror>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/lint/${target}.sources
-       CONTENT "${CMAKE_CURRENT_SOURCE_DIR}\n$<JOIN:$<TARGET_PROPERTY:${target},SOURCES>,\n>\n")
+       CONTENT "$<TARGET_PROPERTY:${target},SOURCE_DIR>\n$<JOIN:$<TARGET_PROPERTY:${target},SOURCES>,\n>\n")
 endfunction()
 
 find_package(nlohmann_json 3.11 REQUIRED)

@@ -23,6 +23,11 @@ foreach(library ${all_libraries})
     VERBATIM)
   list(APPEND references ${out}/reference/${library}.so)
 endforeach()
+# The references are built by a script, so this is what shows their headers to the warnings and the linter.
+add_library(kiln-reference-headers OBJECT reference/headers.cpp)
+kiln_own_code(kiln-reference-headers)
+target_include_directories(kiln-reference-headers PRIVATE reference)
+
 add_custom_target(conformance ALL DEPENDS ${references})
 add_dependencies(conformance kiln-conformance)
 
@@ -56,7 +61,13 @@ set(mixing LIBRARIES atomics containers pointers)
 
 conformance(opencl opencl COMPILE --target opencl:any RUN --all-shapes)
 conformance(opencl-O0 opencl COMPILE --target opencl:any -O0)
-conformance(opencl-emulate opencl COMPILE --target opencl:any,fp64=off --fp64 emulate ${fp64})
+conformance(opencl-emulate opencl COMPILE --target opencl:any,fp64=off --fp64 emulate LIBRARIES doubles)
+# PoCL inlines every emulated operation, and then takes minutes for one math function. Intel's runtime does not.
+conformance(opencl-emulate-math opencl COMPILE --target opencl:any,fp64=off --fp64 emulate LIBRARIES math_double)
+find_file(KILN_INTEL_ICD intel-ocl-cpu.icd PATH_SUFFIXES etc/OpenCL/vendors)
+if(KILN_INTEL_ICD)
+  set_tests_properties(conformance-opencl-emulate-math-run PROPERTIES ENVIRONMENT OCL_ICD_VENDORS=${KILN_INTEL_ICD})
+endif()
 conformance(opencl-demote opencl COMPILE --target opencl:any,fp64=off --fp64 demote RUN --demoted ${fp64})
 conformance(opencl-portable-math opencl COMPILE --target opencl:any,math=portable ${math})
 conformance(opencl-tagged-pointers opencl COMPILE --target opencl:any,generic_pointers=off ${mixing})

@@ -1,0 +1,1 @@
+#include "test/conformance/case.hpp"
