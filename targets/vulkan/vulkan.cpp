@@ -96,6 +96,7 @@ ArrayRef<Pass> pipeline() {
       {"index-arrays", indexArrays},
       {"widen-buffer-accesses", widenBufferAccesses},
       {"prepare-control-flow", prepareControlFlow},
+      {"hide-results", hideResults},
   };
   return passes;
 }

@@ -169,7 +169,8 @@ std::optional<Id> FunctionWriter::writeCast(const CastInst &cast) {
 }
 
 Id FunctionWriter::writeInput(spv::BuiltIn builtin, std::uint32_t component) {
-  if (builtin != spv::BuiltInLocalInvocationId && builtin != spv::BuiltInWorkgroupId) {
+  if (!is_contained({spv::BuiltInLocalInvocationId, spv::BuiltInWorkgroupId, spv::BuiltInNumWorkgroups},
+                    builtin)) {
     module.require(spv::CapabilityGroupNonUniform);
     return emit(spv::OpLoad, wordType, module.input(builtin, wordType));
   }
