@@ -25,6 +25,8 @@ constexpr unsigned mostWorkPerItem = 400;
 /// A thread's bytes in one array, and its instructions. More would cost registers and instruction cache.
 constexpr int64_t mostBytesPerThread = 64;
 constexpr unsigned mostWorkPerThread = 1600;
+/// Each lane has its own private arrays, and drivers limit a thread's.
+constexpr uint64_t mostPrivateBytes = 1024;
 /// A narrow access with gaps between threads costs this many times one without.
 constexpr unsigned gapPenalty = 3;
 
@@ -36,6 +38,13 @@ unsigned workOf(const Function &body) {
                 ? mathCall
                 : 1;
   return work;
+}
+
+uint64_t privateBytesOf(Function &function) {
+  uint64_t bytes = 0;
+  for (const AllocaInst *slot : collect<AllocaInst>(function))
+    bytes += *slot->getAllocationSize(function.getDataLayout());
+  return bytes;
 }
 
 /// The parameter that stands for the id in dimension 0. A plain range has no use for it.
@@ -168,6 +177,8 @@ unsigned addCoarsenedVersion(Unit &unit, const Conditions &when, unsigned lanes)
     return decline("it uses its group, so the compiler cannot choose which items share a thread");
   if (unit.variant.prints && unit.options.coarsening != Coarsening::Always)
     return decline("it prints");
+  if (privateBytesOf(generalEntry(unit.module)) > mostPrivateBytes)
+    return decline("its private arrays are too large to have several of");
 
   Function &single = makeBody(unit, when);
   unit.variant.general.preferredGroup = chooseGroupShape(itemOf(single), 1);

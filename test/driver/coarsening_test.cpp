@@ -23,11 +23,13 @@ TEST_CASE("a remark says how many items share a thread, or why only one") {
 [[kiln::kernel]] void gathers(const float *in, float *out) { out[I * I] = in[I / 3]; }
 [[kiln::kernel]] void loops(float *out, int n) { for (int k = 0; k < n; ++k) out[I] = out[I] * out[I] + 1; }
 [[kiln::kernel]] void grouped(float *out) { out[I] = kiln::local_id(0); }
+[[kiln::kernel]] void table(int *out) { int own[512]; own[out[I]] = 1; out[I] = own[I]; }
 )",
                                "--target cuda:gpu,cubin=off --remarks");
   CHECK_THAT(run.output,
              ContainsSubstring("k.cpp:3:23: remark: kernel 'bytes' runs 16 items in each thread") &&
                  ContainsSubstring("'doubles' runs 2 items") &&
+                 ContainsSubstring("'table' is not coarsened: its private arrays") &&
                  ContainsSubstring("'gathers' is not coarsened: its accesses") &&
                  ContainsSubstring("'loops' is not coarsened: each item runs a loop") &&
                  ContainsSubstring("'grouped' is not coarsened: it uses its group"));
