@@ -3,7 +3,9 @@
 #include "codegen/device_library.hpp"
 #include "codegen/installation.hpp"
 #include "codegen/ir.hpp"
+#include "codegen/lower/lower.hpp"
 #include "codegen/math.hpp"
+#include "targets/backend.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -54,6 +56,29 @@ void retarget(Unit &unit, TargetMachine &machine) {
   for (Function *entry : entries(unit.module))
     if (unit.options.fastMath && unit.options.contract)
       entry->addFnAttr("unsafe-fp-math", "true");
+}
+
+Error lowerForGpuMachine(Unit &unit) {
+  const auto expandMissingAtomics = [](Unit &unit) {
+    return expandAtomics(unit,
+                         unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All : FloatAdd::None);
+  };
+  const Pass passes[] = {
+      {"keep-only-lines", keepOnlyLines},
+      {"expand-atomics", expandMissingAtomics},
+      {"apply-fp64-policy", applyFp64Policy},
+      {"stop-failed-items", stopFailedItems},
+      {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+  };
+  return runPasses(unit, passes);
+}
+
+detail::Descriptor gpuMachineView(const detail::Descriptor &target) {
+  detail::Descriptor view = bareDescriptor(target.device.backend);
+  view.math = target.math;
+  if (!target.device.allows(Feature::FloatAtomics))
+    view.device.absent.add(Feature::FloatAtomics);
+  return view;
 }
 
 Error linkDeviceMath(Unit &unit, const std::string &path, function_ref<std::string(StringRef, bool)> rename) {

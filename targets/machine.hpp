@@ -16,6 +16,12 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(llvm::StringR
 /// Gives the module the machine's triple and address spaces. Types keep the host's layout.
 void retarget(Unit &unit, llvm::TargetMachine &machine);
 
+/// The shared passes with which CUDA and HIP both begin, up to the versions of the entry point.
+llvm::Error lowerForGpuMachine(Unit &unit);
+
+/// The facts of the target that lowerForGpuMachine and the choice of math depend on.
+detail::Descriptor gpuMachineView(const detail::Descriptor &target);
+
 /// Points the math calls that devices' libraries have at the functions that `rename(name, isFloat)` names,
 /// and links those from a bitcode file.
 llvm::Error linkDeviceMath(Unit &unit, const std::string &path,

@@ -22,6 +22,19 @@ public:
       : FloatsAsBits(Type::getDoubleTy(module.getContext()), name) {}
 
 protected:
+  /// The parts of what the instruction computes from `operands`, which has the last part of each.
+  virtual std::optional<Parts> compute(const Instruction &instruction, const Parts &operands) = 0;
+
+  std::optional<Parts> rewrite(Instruction &instruction) final {
+    if (onlyMoves(instruction))
+      return FloatsAsBits::rewrite(instruction);
+    auto *call = dyn_cast<CallInst>(&instruction);
+    Parts operands;
+    for (Value *operand : call ? call->args() : instruction.operands())
+      operands.push_back(partsOf(operand).back());
+    return compute(instruction, operands);
+  }
+
   Value *soft(const Twine &operation, unsigned resultBits, ArrayRef<Value *> arguments) {
     return callNamed(builder, "__kiln_f64_" + operation, builder.getIntNTy(resultBits), arguments, true);
   }
@@ -40,13 +53,8 @@ public:
   explicit Emulator(Module &module) : DoubleRewriter(module, "emulate-doubles") {}
 
 private:
-  std::optional<Parts> rewrite(Instruction &instruction) override {
-    if (onlyMoves(instruction))
-      return FloatsAsBits::rewrite(instruction);
-    auto *call = dyn_cast<CallInst>(&instruction);
-    Parts operands;
-    for (Value *operand : call ? call->args() : instruction.operands())
-      operands.append(partsOf(operand));
+  std::optional<Parts> compute(const Instruction &instruction, const Parts &operands) override {
+    const auto *call = dyn_cast<CallInst>(&instruction);
     Value *result =
         call ? emulateIntrinsic(call->getIntrinsicID(), operands) : emulate(instruction, operands);
     return result ? std::optional(Parts{result}) : std::nullopt;
@@ -117,13 +125,8 @@ private:
   }
   Parts fromBits(Value *value) override { return {value, narrow(value)}; }
 
-  std::optional<Parts> rewrite(Instruction &instruction) override {
-    if (onlyMoves(instruction))
-      return FloatsAsBits::rewrite(instruction);
-    auto *call = dyn_cast<CallInst>(&instruction);
-    Parts operands;
-    for (Value *operand : call ? call->args() : instruction.operands())
-      operands.push_back(partsOf(operand).back());
+  std::optional<Parts> compute(const Instruction &instruction, const Parts &operands) override {
+    const auto *call = dyn_cast<CallInst>(&instruction);
     Type *type = instruction.getType() == real ? builder.getFloatTy() : instruction.getType();
 
     Value *result = nullptr;

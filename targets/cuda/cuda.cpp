@@ -131,11 +131,8 @@ public:
   }
 
   Descriptor loweringView(const Descriptor &target) const override {
-    Descriptor view = bareDescriptor(detail::Backend::Cuda);
+    Descriptor view = gpuMachineView(target);
     view.device.arch = detail::archRank(target.device.arch) >= 70 ? "sm_70" : "sm_50";
-    view.math = target.math;
-    if (!target.device.allows(Feature::FloatAtomics))
-      view.device.absent.add(Feature::FloatAtomics);
     return view;
   }
 
@@ -153,15 +150,7 @@ public:
       return machine.takeError();
     retarget(unit, **machine);
     const Pass passes[] = {
-        {"keep-only-lines", keepOnlyLines},
-        {"expand-atomics",
-         [](Unit &unit) {
-           return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All
-                                                                                       : FloatAdd::None);
-         }},
-        {"apply-fp64-policy", applyFp64Policy},
-        {"stop-failed-items", stopFailedItems},
-        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+        {"lower-for-gpu-machine", lowerForGpuMachine},
         {"link-math", linkCudaMath},
         {"lower-ids", lowerIds},
         {"lower-builtins", lowerCudaBuiltins},

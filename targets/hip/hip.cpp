@@ -122,11 +122,8 @@ public:
   }
 
   Descriptor loweringView(const Descriptor &target) const override {
-    Descriptor view = bareDescriptor(detail::Backend::Hip);
+    Descriptor view = gpuMachineView(target);
     view.device.arch = target.device.arch;
-    view.math = target.math;
-    if (!target.device.allows(Feature::FloatAtomics))
-      view.device.absent.add(Feature::FloatAtomics);
     return view;
   }
 
@@ -136,15 +133,7 @@ public:
       return machine.takeError();
     // Until the variables have moved, the module cannot take the device's layout.
     const Pass onHostLayout[] = {
-        {"keep-only-lines", keepOnlyLines},
-        {"expand-atomics",
-         [](Unit &unit) {
-           return expandAtomics(unit, unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All
-                                                                                       : FloatAdd::None);
-         }},
-        {"apply-fp64-policy", applyFp64Policy},
-        {"stop-failed-items", stopFailedItems},
-        {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
+        {"lower-for-gpu-machine", lowerForGpuMachine},
         {"link-math", linkHipMath},
         {"place-amd-memory", placeAmdMemory},
     };
