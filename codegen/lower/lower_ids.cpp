@@ -95,13 +95,11 @@ private:
 
     if (!variant.grouped && !when.wholeGroups) {
       Value *outside = builder.getFalse();
-      for (unsigned d = 0; d < 3; ++d)
-        if (d < when.maxRank || variant.groupSize[d] > 1) {
-          Value *first =
-              builder.CreateMul(thread(builder, d), builder.getInt64(description.itemsPerThread[d]));
-          outside =
-              builder.CreateOr(builder.CreateICmpUGE(first, param(builder, ParamKind::Items, d)), outside);
-        }
+      for (unsigned d = 0; d < when.maxRank; ++d) {
+        Value *first = builder.CreateMul(thread(builder, d), builder.getInt64(description.itemsPerThread[d]));
+        outside =
+            builder.CreateOr(builder.CreateICmpUGE(first, param(builder, ParamKind::Items, d)), outside);
+      }
       Instruction *end = SplitBlockAndInsertIfThen(outside, body, true);
       replaceAndErase(*end, IRBuilder<>(end).CreateRetVoid());
       builder.SetInsertPoint(body);
