@@ -25,7 +25,6 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - catch2=3.16
-  - rapidcheck=2023.4.13
   - rocm-device-libs=6.4.3
   # Build tools
   - cmake=4

@@ -1,4 +1,4 @@
-# What the tests hold the JSON Schemas, the example workflow, depfiles and the completion scripts against.
+# What the tests hold the JSON Schemas, the example workflow, depfiles, kiln.pc and the completion scripts against.
 name: kiln-checkers
 channels:
   - conda-forge
@@ -6,5 +6,6 @@ dependencies:
   - check-jsonschema
   - fish
   - make
+  - pkg-config
   - time
   - zsh

@@ -58,12 +58,14 @@ ensure_test_tools() {
   (flock 9 && ensure_ocloc) 9>"$cache/ocloc.lock" ||
     echo "dev: cannot install ocloc (Intel's GPU compiler), so its tests will be skipped" >&2
   command -v gdb >/dev/null || ensure_environment "$root/.ci/debugger.yml" "$cache/debugger"
+  command -v ptxas >/dev/null || ensure_environment "$root/.ci/ptxas.yml" "$cache/ptxas"
   ensure_environment "$root/.ci/checkers.yml" "$cache/checkers"
 }
 
 enter_toolchain() {
   ensure_environment "$root/environment.yml" "$toolchain"
   export PATH=$build/bin:$toolchain/bin:$toolchain/libexec/llvm:$PATH:$cache/ocloc/bin:$cache/debugger/bin:$cache/checkers/bin
+  PATH+=:$cache/ptxas/bin
   export CCACHE_DIR=${CCACHE_DIR:-$cache/ccache} CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 }

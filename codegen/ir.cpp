@@ -167,6 +167,11 @@ bool involves(const Instruction &instruction, function_ref<bool(Type *)> matches
          any_of(instruction.operands(), [&](const Use &use) { return hasPart(use->getType(), matches); });
 }
 
+bool onlyMoves(const Instruction &instruction) {
+  return isa<LoadInst, StoreInst, PHINode, SelectInst, BitCastInst, FreezeInst, ExtractValueInst,
+             InsertValueInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction);
+}
+
 void expandConstantExpressions(Function &function) {
   SmallVector<Instruction *> work = collect(function);
   while (!work.empty()) {

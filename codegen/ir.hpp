@@ -98,6 +98,11 @@ inline Scope fenceScope(const llvm::CallInst &fence) {
   return static_cast<Scope>(llvm::cast<llvm::ConstantInt>(fence.getArgOperand(1))->getZExtValue());
 }
 /// Acquire-release or sequentially consistent.
+inline bool isDeviceFence(const llvm::Instruction &instruction) {
+  return builtinOf(&instruction) == Builtin::Fence &&
+         fenceScope(llvm::cast<llvm::CallInst>(instruction)) == Scope::Device;
+}
+
 inline llvm::AtomicOrdering fenceOrder(const llvm::CallInst &fence) {
   return llvm::cast<llvm::ConstantInt>(fence.getArgOperand(0))->equalsInt(__ATOMIC_SEQ_CST)
              ? llvm::AtomicOrdering::SequentiallyConsistent
@@ -152,6 +157,9 @@ std::optional<unsigned> addressOperand(const llvm::Instruction &instruction);
 
 /// Whether the instruction's result or an operand has a type of the given kind, also as an element.
 bool involves(const llvm::Instruction &instruction, llvm::function_ref<bool(llvm::Type *)> matches);
+
+/// Whether an instruction at most copies the bytes of its floating-point operands.
+bool onlyMoves(const llvm::Instruction &instruction);
 
 /// Turns the constant expressions that instructions use into instructions.
 void expandConstantExpressions(llvm::Function &function);

@@ -1,23 +1,15 @@
 // The choices of one build that reach the passes.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace kiln {
 
 enum class Fp64Policy : std::uint8_t { Error, Skip, Demote, Emulate };
-
-inline std::optional<Fp64Policy> parseFp64Policy(std::string_view text) {
-  constexpr std::string_view names[] = {"error", "skip", "demote", "emulate"};
-  for (unsigned i = 0; i < std::size(names); ++i)
-    if (text == names[i])
-      return static_cast<Fp64Policy>(i);
-  return std::nullopt;
-}
+inline constexpr std::array fp64PolicyNames{"error", "skip", "demote", "emulate"};
 
 enum class Coarsening : std::uint8_t { Auto, Off, Always, Candidates };
 

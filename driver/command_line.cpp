@@ -56,11 +56,10 @@ void addLibraryOptions(CLI::App &command, CompileRequest &request) {
       ->type_name("NS");
   addList(command, "--target", request.targets, "T",
           "A target string, a preset or a JSON descriptor; may be repeated [portable]");
-  addChoice(command, "--fp64", job.fp64Policy,
-            {{"error", Fp64Policy::Error},
-             {"skip", Fp64Policy::Skip},
-             {"demote", Fp64Policy::Demote},
-             {"emulate", Fp64Policy::Emulate}},
+  std::vector<std::pair<std::string, std::optional<Fp64Policy>>> policies;
+  for (const auto &[index, name] : llvm::enumerate(fp64PolicyNames))
+    policies.emplace_back(name, static_cast<Fp64Policy>(index));
+  addChoice(command, "--fp64", job.fp64Policy, policies,
             "What happens to double on a target without fp64 [error; emulate for portable]");
   addChoice(command, "--unfit", job.skipUnfit, {{"error", false}, {"skip", true}},
             "What happens to a kernel that exceeds a target's other limits [error]");

@@ -30,6 +30,8 @@ ExitCode run(const CompileRequest &request) {
   const ExitCode code = finish(job && !request.dryRun ? compile(*job, report) : job.takeError(), report);
   if (request.sarifFile.empty())
     return code;
+  if (llvm::Error error = checkIsNoInput(request.sarifFile, llvm::to_vector(report.filesParsed)))
+    return finish(std::move(error));
   return std::max(code, finish(writeNamedFile(request.sarifFile, toSarif(report, code))));
 }
 

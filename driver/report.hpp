@@ -3,10 +3,13 @@
 
 #include "codegen/diagnostic.hpp"
 
+#include <set>
+
 namespace kiln {
 
 struct Report {
   std::vector<Diagnostic> diagnostics;
+  std::set<std::string> filesParsed; ///< Sources and headers, also of a parse that failed.
 
   void show(const Diagnostic &diagnostic) {
     print(diagnostic, llvm::errs());

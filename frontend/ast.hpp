@@ -12,6 +12,7 @@
 namespace clang {
 class CodeGenerator;
 class Preprocessor;
+class Sema;
 } // namespace clang
 
 namespace llvm {
@@ -74,7 +75,7 @@ struct Parameter {
 };
 
 /// Reports why, and returns nothing, if a kernel cannot take this parameter.
-std::optional<Parameter> describeParameter(const clang::ParmVarDecl &parameter,
+std::optional<Parameter> describeParameter(clang::Sema &sema, const clang::ParmVarDecl &parameter,
                                            std::vector<std::string> &headers);
 
 /// Spells a type for the generated header, and adds the headers that this needs. Reports at `use`, and
@@ -91,7 +92,7 @@ struct FoundKernel {
 };
 
 /// Finds and checks the kernels of a whole translation unit.
-std::vector<FoundKernel> findKernels(clang::ASTContext &context);
+std::vector<FoundKernel> findKernels(clang::Sema &sema, const clang::ASTContext &context);
 
 /// Checks the `[[kiln::local]]` variables of a function, and removes their constructor calls.
 void settleLocalVariables(clang::FunctionDecl &function);

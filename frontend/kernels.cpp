@@ -58,8 +58,9 @@ void addKernels(const DeclContext &scope, FunctionSet &kernels) {
 
 class KernelReader {
 public:
-  explicit KernelReader(const FunctionDecl &function)
-      : function(function), context(function.getASTContext()), policy(context.getPrintingPolicy()) {
+  KernelReader(Sema &sema, const FunctionDecl &function)
+      : sema(sema), function(function), context(function.getASTContext()),
+        policy(context.getPrintingPolicy()) {
     policy.SuppressTagKeyword = true;
     kernel.function = &function;
   }
@@ -135,7 +136,7 @@ private:
     SmallVector<std::string> types;
     size_t combinations = 1;
     for (const auto &[index, decl] : llvm::enumerate(function.parameters())) {
-      std::optional<Parameter> parameter = describeParameter(*decl, source.headers);
+      std::optional<Parameter> parameter = describeParameter(sema, *decl, source.headers);
       if (!parameter)
         continue;
       // A parameter may have no name, and those of a pack share one.
@@ -251,11 +252,13 @@ private:
     if (!choice)
       return;
     const Expr &argument = **choice->args_begin();
-    kernel.source.fp64Policy = parseFp64Policy(argument.tryEvaluateString(context).value_or(""));
+    kernel.source.fp64Policy =
+        detail::named<Fp64Policy>(fp64PolicyNames, argument.tryEvaluateString(context).value_or(""));
     if (!kernel.source.fp64Policy)
       refuse(argument.getExprLoc(), R"(an fp64 policy is "error", "skip", "demote" or "emulate")");
   }
 
+  Sema &sema;
   const FunctionDecl &function;
   ASTContext &context;
   PrintingPolicy policy;
@@ -264,12 +267,12 @@ private:
 
 } // namespace
 
-std::vector<FoundKernel> findKernels(ASTContext &context) {
+std::vector<FoundKernel> findKernels(Sema &sema, const ASTContext &context) {
   FunctionSet functions;
   addKernels(*context.getTranslationUnitDecl(), functions);
   std::vector<FoundKernel> kernels;
   for (const FunctionDecl *function : functions)
-    kernels.push_back(KernelReader(*function).read());
+    kernels.push_back(KernelReader(sema, *function).read());
   return kernels;
 }
 

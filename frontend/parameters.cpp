@@ -3,6 +3,7 @@
 
 #include <clang/AST/QualTypeNames.h>
 #include <clang/AST/RecordLayout.h>
+#include <clang/Sema/Sema.h>
 #include <llvm/Support/Path.h>
 
 namespace kiln {
@@ -140,7 +141,8 @@ void findNamedTypes(QualType type, SmallVectorImpl<const TagDecl *> &found) {
 
 class ParameterReader {
 public:
-  explicit ParameterReader(const ParmVarDecl &decl) : decl(decl), context(decl.getASTContext()) {}
+  ParameterReader(Sema &sema, const ParmVarDecl &decl)
+      : sema(sema), decl(decl), context(decl.getASTContext()) {}
 
   std::optional<Parameter> read(std::vector<std::string> &headers) {
     const QualType type = decl.getType();
@@ -214,8 +216,11 @@ private:
     }
     const std::string written =
         "'" + type.getUnqualifiedType().getAsString(context.getPrintingPolicy()) + "'";
-    if (type->isIncompleteType())
+    // This instantiates a template that the kernel only points to.
+    if (!sema.isCompleteType(decl.getLocation(), type))
       return refuse("points to the incomplete type " + written, "include its definition"), false;
+    if (const TagDecl *tag = type->getAsTagDecl(); tag && tag->isInvalidDecl())
+      return false;
     argument.type = scalarName(context, type);
     if (argument.type.empty() && !type->isRecordType())
       return refuse(
@@ -264,6 +269,7 @@ private:
     return true;
   }
 
+  Sema &sema;
   const ParmVarDecl &decl;
   const ASTContext &context;
   Parameter result;
@@ -302,8 +308,9 @@ std::optional<std::string> spellForHost(const ASTContext &context, QualType type
   return TypeName::getFullyQualifiedName(type, context, policy, true);
 }
 
-std::optional<Parameter> describeParameter(const ParmVarDecl &parameter, std::vector<std::string> &headers) {
-  return ParameterReader(parameter).read(headers);
+std::optional<Parameter> describeParameter(Sema &sema, const ParmVarDecl &parameter,
+                                           std::vector<std::string> &headers) {
+  return ParameterReader(sema, parameter).read(headers);
 }
 
 } // namespace kiln

@@ -11,16 +11,19 @@
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/HeaderSearch.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/SemaConsumer.h>
 #include <llvm/Support/Path.h>
 
 namespace kiln {
 namespace {
 
 /// Sees each declaration just before the code generator does.
-class KernelConsumer final : public clang::ASTConsumer {
+class KernelConsumer final : public clang::SemaConsumer {
 public:
   KernelConsumer(clang::CodeGenerator &generator, ParsedSource &result, std::vector<FoundKernel> &kernels)
       : generator(generator), result(result), kernels(kernels) {}
+
+  void InitializeSema(clang::Sema &given) override { sema = &given; }
 
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
     for (clang::Decl *decl : group)
@@ -31,7 +34,7 @@ public:
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
     if (!context.getDiagnostics().hasErrorOccurred())
-      kernels = findKernels(context);
+      kernels = findKernels(*sema, context);
     result.factsRead |= traceTargetConstants(context, kernels);
     // Asking for its address makes the generator emit a kernel that nothing calls.
     if (!context.getDiagnostics().hasErrorOccurred())
@@ -76,6 +79,7 @@ private:
   clang::CodeGenerator &generator;
   ParsedSource &result;
   std::vector<FoundKernel> &kernels;
+  clang::Sema *sema = nullptr;
 };
 
 /// __FILE__ and its kin name a file from the folder in which it was found, wherever the build runs.

@@ -68,14 +68,14 @@ std::vector<Fact> makeFacts() {
          llvm::sort(needs.extensions);
        }},
   };
-  for (const Feature feature :
-       {Feature::Fp64, Feature::Fp16, Feature::Atomics64, Feature::FloatAtomics, Feature::GenericPointers,
-        Feature::Subgroups, Feature::Int8, Feature::Int16, Feature::Storage8, Feature::Storage16})
+  for (std::size_t index = 0; index < detail::featureNames.size(); ++index) {
+    const auto feature = static_cast<Feature>(index);
     all.push_back({std::string(name(feature)), [=](Device device) { return number(device.allows(feature)); },
                    [=](Device device, Requirements &needs) {
                      if (device.allows(feature))
                        needs.features.add(feature);
                    }});
+  }
   return all;
 }
 

@@ -16,6 +16,8 @@ struct FeatureRule {
 constexpr FeatureRule featureRules[] = {
     {Feature::Fp16, "computes with _Float16", "use float, or test kiln::target::fp16"},
     {Feature::Atomics64, "uses a 64-bit atomic", "use a 32-bit one, or test kiln::target::atomics64"},
+    {Feature::DeviceFences, "orders memory between groups",
+     "use memory_order::relaxed or memory_scope::group, or test kiln::target::device_fences"},
     {Feature::Subgroups, "uses a subgroup operation",
      "use a group operation, or test kiln::target::subgroups"},
 };

@@ -1,3 +1,10 @@
+# Stands in for tests that cannot be built, so that they show as skipped.
+function(add_skipped_test name reason)
+  message(WARNING "The test ${name} is skipped: ${reason}")
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
 add_subdirectory(conformance)
 add_subdirectory(random)
 

@@ -1,6 +1,6 @@
 #include "codegen/analysis/usage.hpp"
 
-#include "codegen/legalize/floats_as_bits.hpp"
+#include "codegen/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -59,6 +59,7 @@ Usage analyzeUsage(const Unit &unit) {
     note(Feature::Atomics64, instruction.isAtomic() && involves(instruction, [](Type *type) {
                                return type->getPrimitiveSizeInBits() == 64;
                              }));
+    note(Feature::DeviceFences, isDeviceFence(instruction));
     if (const std::optional<Builtin> builtin = builtinOf(&instruction)) {
       note(Feature::Subgroups, isSubgroupBuiltin(*builtin));
       usage.grouped |= needsGroup(*builtin);

@@ -56,4 +56,6 @@ add_device_library(builtins SOURCES builtins/complex.cpp builtins/numbers.cpp bu
 add_device_library(softfloat SOURCES softfloat/arithmetic.cpp softfloat/conversions.cpp)
 add_device_library(host SOURCES host/checker.cpp host/instructions.cpp)
 
-add_custom_target(kiln-devicelib ALL DEPENDS ${out}/math.bc ${out}/builtins.bc ${out}/softfloat.bc ${out}/host.bc)
+set(files ${out}/math.bc ${out}/builtins.bc ${out}/softfloat.bc ${out}/host.bc)
+add_custom_target(kiln-devicelib ALL DEPENDS ${files})
+set_target_properties(kiln-devicelib PROPERTIES KILN_FILES "${files}")

@@ -1,4 +1,4 @@
-// The layout of IEEE 754 numbers. The device library includes no standard header.
+// The layout of IEEE 754 numbers.
 #pragma once
 
 namespace kiln::devicelib {

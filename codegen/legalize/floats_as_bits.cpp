@@ -5,11 +5,6 @@
 namespace kiln {
 using namespace llvm;
 
-bool onlyMoves(const Instruction &instruction) {
-  return isa<LoadInst, StoreInst, PHINode, SelectInst, BitCastInst, FreezeInst, ExtractValueInst,
-             InsertValueInst, ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction);
-}
-
 std::optional<Rewriter::Parts> FloatsAsBits::rewrite(Instruction &instruction) {
   if (const auto *load = dyn_cast<LoadInst>(&instruction))
     return fromBits(loadPart(*load, bits, 0));

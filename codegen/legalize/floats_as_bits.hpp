@@ -24,7 +24,4 @@ protected:
   llvm::Type *bits;
 };
 
-/// Whether an instruction at most copies the bytes of its floating-point operands.
-bool onlyMoves(const llvm::Instruction &instruction);
-
 } // namespace kiln

@@ -79,6 +79,10 @@ bool isPortable(Intrinsic::ID id) {
   }
 }
 
+Refusal typeInfoRefusal() {
+  return {"reads a 'typeid' at run time", "compare types with std::is_same_v, or give them tags"};
+}
+
 Expected<std::optional<Refusal>> refuseCall(const CallBase &call) {
   if (call.isInlineAsm())
     return Refusal{"reaches inline assembly", "write it in C++, or hide it with '#ifndef __KILN__'"};
@@ -99,6 +103,10 @@ Expected<std::optional<Refusal>> refuseCall(const CallBase &call) {
   if (symbol == "__cxa_allocate_exception" || symbol == "__cxa_throw" || symbol == "__cxa_rethrow")
     return Refusal{"reaches a 'throw'",
                    "use assert() to fail the launch, or write an error code to an array"};
+  if (symbol == "__cxa_bad_typeid")
+    return typeInfoRefusal();
+  if (symbol == "__dynamic_cast" || symbol == "__cxa_bad_cast")
+    return Refusal{"reaches a 'dynamic_cast'", "use a std::variant, or a tag and static_cast"};
   if (allocates(symbol))
     return Refusal{"allocates or frees memory ('" + readableName(*callee) + "')",
                    "use a std::array, or pass the memory in as a parameter"};
@@ -141,9 +149,16 @@ std::optional<Refusal> refuseGlobals(const Value &value, SmallPtrSetImpl<const V
 }
 
 bool readsTypeInfo(const Instruction &instruction) {
+  const auto *load = dyn_cast<LoadInst>(&instruction);
+  if (!load)
+    return false;
+  // An address that went through memory shows no origin, but only that header reads the object's pointer to
+  // its name.
+  if (const DILocation *place = load->getDebugLoc();
+      place && load->getType()->isPointerTy() && place->getFilename().ends_with("/typeinfo"))
+    return true;
   SmallVector<const Value *> objects;
-  if (const auto *load = dyn_cast<LoadInst>(&instruction))
-    getUnderlyingObjects(load->getPointerOperand(), objects);
+  getUnderlyingObjects(load->getPointerOperand(), objects);
   return any_of(objects, [](const Value *object) {
     return isa<GlobalVariable>(object) && object->getName().starts_with("_ZTI");
   });
@@ -156,7 +171,7 @@ std::optional<Refusal> refuseOperation(const Instruction &instruction) {
   if (involves(instruction, [](Type *type) { return type->isBFloatTy(); }))
     return Refusal{"computes with '__bf16'", "convert its bits to float"};
   if (readsTypeInfo(instruction))
-    return Refusal{"reads a 'typeid' at run time", "compare types with std::is_same_v, or give them tags"};
+    return typeInfoRefusal();
   if (const auto *slot = dyn_cast<AllocaInst>(&instruction); slot && !slot->isStaticAlloca())
     return Refusal{"has an array whose length is not known at compile time",
                    "give it a constant length, or pass the memory in as a parameter"};

@@ -16,12 +16,14 @@ function(add_kernel_library name)
   _kiln_find_compiler()
 
   set(flags "--name=${name}" ${arg_OPTIONS})
-  if(DEFINED arg_FP64)
-    list(APPEND flags --fp64 "${arg_FP64}")
-  endif()
-  if(DEFINED arg_NAMESPACE)
-    list(APPEND flags --namespace "${arg_NAMESPACE}")
-  endif()
+  _kiln_join_flags(flags)
+  # What a generator expression leaves of these may be empty, and is dropped below.
+  foreach(keyword IN ITEMS FP64 NAMESPACE)
+    if(DEFINED arg_${keyword})
+      string(TOLOWER "--${keyword}=" flag)
+      list(APPEND flags "${flag}${arg_${keyword}}")
+    endif()
+  endforeach()
   set(relative_descriptor "^[^/].*[.][Jj][Ss][Oo][Nn]$")
   _kiln_check_with_compiler()
   _kiln_prepend_global_definitions()
@@ -62,7 +64,7 @@ function(add_kernel_library name)
     OUTPUT "${stem}.manifest.json"
     BYPRODUCTS "${stem}.kiln.hpp" "${stem}.kiln.cpp"
     COMMAND "${compiler}" compile "${SOURCES}" -o "${out}" --depfile "${stem}.d" "${target_flags}" "${tuning_flag}"
-            "${include_flags}" "${definition_flags}" "$<FILTER:${FLAGS},INCLUDE,.>"
+            "${include_flags}" "${definition_flags}" "$<FILTER:${FLAGS},EXCLUDE,^(--fp64=|--namespace=)?$>"
     DEPENDS "${compiler}" "${SOURCES}" "$<FILTER:${TARGETS},INCLUDE,^/>" "${TUNING}" ${arg_DEPENDS}
     DEPFILE "${stem}.d"
     COMMENT "Compiling kernel library ${name}"
@@ -174,6 +176,12 @@ function(_kiln_find_source_folders)
   set(folders "${folders}" PARENT_SCOPE)
 endfunction()
 
+# Makes one item of each `-D X` and `-I X` in a list.
+function(_kiln_join_flags variable)
+  string(REGEX REPLACE "(^|;)(-[DI]);" "\\1\\2" joined "${${variable}}")
+  set(${variable} "${joined}" PARENT_SCOPE)
+endfunction()
+
 # Kernels and their callers share headers, so they must agree on macros such as NDEBUG.
 function(_kiln_prepend_global_definitions)
   set(found "")
@@ -181,7 +189,7 @@ function(_kiln_prepend_global_definitions)
     string(TOUPPER "_${config}" suffix)
     string(REGEX REPLACE "^_$" "" suffix "${suffix}")
     separate_arguments(words UNIX_COMMAND "${CMAKE_CXX_FLAGS${suffix}}")
-    string(REGEX REPLACE "(^|;)-D;" "\\1-D" words "${words}")
+    _kiln_join_flags(words)
     list(FILTER words INCLUDE REGEX "^-D")
     if(NOT config STREQUAL "")
       list(TRANSFORM words REPLACE ">" "$<ANGLE-R>")

@@ -6,25 +6,33 @@
 #include "driver/faults.hpp"
 #include "driver/library/output.hpp"
 
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/thread.h>
 
 namespace kiln {
 namespace {
 
+llvm::Error writeDependencies(const Job &job, const Report &report) {
+  if (job.depfile.empty())
+    return llvm::Error::success();
+  std::vector<std::string> inputs(report.filesParsed.begin(), report.filesParsed.end());
+  llvm::append_range(inputs, job.otherInputs);
+  if (llvm::Error error = checkIsNoInput(job.depfile, inputs))
+    return error;
+  return writeDepfile(job.depfile, manifestPath(job.outputFolder, job.name), inputs);
+}
+
 llvm::Error buildAndWrite(const Job &job, ResultCache &cache, Report &report) {
-  llvm::Expected<Readings> readings = readSources(job, report);
+  llvm::Expected<std::vector<Reading>> readings = readSources(job, report);
   if (!readings)
     return readings.takeError();
   Library library;
-  if (llvm::Error error = declareKernels(job, readings->all).moveInto(library.manifest))
+  if (llvm::Error error = declareKernels(job, *readings).moveInto(library.manifest))
     return error;
-  if (llvm::Error error = buildVariants(job, readings->all, cache, library, report))
+  if (llvm::Error error = buildVariants(job, *readings, cache, library, report))
     return error;
-  llvm::append_range(readings->dependencies, job.otherInputs);
-  if (!job.depfile.empty())
-    if (llvm::Error error =
-            writeDepfile(job.depfile, manifestPath(job.outputFolder, job.name), readings->dependencies))
-      return error;
+  if (llvm::Error error = writeDependencies(job, report))
+    return error;
   return writeLibrary(job.outputFolder, library);
 }
 
@@ -36,6 +44,13 @@ llvm::Error compile(const Job &job, Report &report) {
   llvm::Error error = buildAndWrite(job, cache, report);
   limitCache(job.frontend.cacheFolder, job.cacheBytes, cache.addedBytes());
   return error;
+}
+
+llvm::Error checkIsNoInput(const std::string &output, llvm::ArrayRef<std::string> inputs) {
+  for (const std::string &input : inputs)
+    if (llvm::sys::fs::equivalent(input, output))
+      return usageError("the output " + llvm::Twine(output) + " would replace the input " + input);
+  return llvm::Error::success();
 }
 
 void forEachIndex(const Job &job, const char *doing, size_t count, llvm::function_ref<void(size_t)> work) {

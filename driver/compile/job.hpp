@@ -39,15 +39,10 @@ struct Reading {
   std::vector<DoubleOrigin> doubleOrigins;
 };
 
-struct Readings {
-  std::vector<Reading> all;
-  std::vector<std::string> dependencies;
-};
-
 llvm::Error compile(const Job &job, Report &report);
 
 /// Parses each source once for each group of targets that it tells apart.
-llvm::Expected<Readings> readSources(const Job &job, Report &report);
+llvm::Expected<std::vector<Reading>> readSources(const Job &job, Report &report);
 
 /// Gives the kernels their final names, checks that all targets agree on their signatures, and starts the
 /// manifest. Its kernels are sorted by name.
@@ -56,6 +51,8 @@ llvm::Expected<detail::Manifest> declareKernels(const Job &job, std::vector<Read
 /// Builds every kernel for every target, and reports each kernel that fails.
 llvm::Error buildVariants(const Job &job, const std::vector<Reading> &readings, ResultCache &cache,
                           Library &library, Report &report);
+
+llvm::Error checkIsNoInput(const std::string &output, llvm::ArrayRef<std::string> inputs);
 
 /// Calls `work` for each index below `count`, on the job's threads. A terminal shows what it is `doing`.
 void forEachIndex(const Job &job, const char *doing, size_t count, llvm::function_ref<void(size_t)> work);

@@ -3,7 +3,6 @@
 #include <llvm/ADT/StringSet.h>
 
 #include <deque>
-#include <set>
 
 namespace kiln {
 namespace {
@@ -29,6 +28,7 @@ public:
       bool failed = false;
       for (const Parse &parse : llvm::drop_begin(parses, done)) {
         show(parse);
+        report.filesParsed.insert(parse.result.dependencies.begin(), parse.result.dependencies.end());
         failed |= parse.result.failed;
       }
       if (failed)
@@ -43,13 +43,6 @@ public:
           agreeOn(parse.result.factsRead, job.targets[parse.target].stated, job.targets[target].stated))
         return &parse.result;
     return nullptr;
-  }
-
-  std::vector<std::string> dependencies() const {
-    std::set<std::string> files;
-    for (const Parse &parse : parses)
-      files.insert(parse.result.dependencies.begin(), parse.result.dependencies.end());
-    return {files.begin(), files.end()};
   }
 
 private:
@@ -88,26 +81,26 @@ private:
 
 } // namespace
 
-llvm::Expected<Readings> readSources(const Job &job, Report &report) {
+llvm::Expected<std::vector<Reading>> readSources(const Job &job, Report &report) {
   SourceReader reader(job, report);
   if (llvm::Error error = reader.parseAll())
     return error;
 
-  Readings readings{{}, reader.dependencies()};
+  std::vector<Reading> readings;
   std::map<std::vector<const ParsedSource *>, size_t> known;
   for (size_t target = 0; target < job.targets.size(); ++target) {
     std::vector<const ParsedSource *> sources(job.sources.size());
     for (size_t source = 0; source < sources.size(); ++source)
       sources[source] = reader.find(source, target);
-    const auto [place, isNew] = known.try_emplace(sources, readings.all.size());
+    const auto [place, isNew] = known.try_emplace(sources, readings.size());
     if (isNew) {
-      Reading &reading = readings.all.emplace_back();
+      Reading &reading = readings.emplace_back();
       if (llvm::Error error = linkKernels(sources).moveInto(reading.kernels))
         return error;
       for (const ParsedSource *source : sources)
         llvm::append_range(reading.doubleOrigins, source->doubleOrigins);
     }
-    readings.all[place->second].targets.push_back(target);
+    readings[place->second].targets.push_back(target);
   }
   return readings;
 }

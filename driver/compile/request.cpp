@@ -112,11 +112,11 @@ Error checkOutputsAreNoInputs(const CompileRequest &request) {
   const std::array texts =
       textFilesOf(job.outputFolder, job.name.empty() ? sys::path::stem(job.sources.front()) : job.name);
   const std::array outputs{texts[0], texts[1], texts[2], job.depfile, request.sarifFile};
-  const std::array tuning{request.tuningFile};
-  for (const std::string &input : concat<const std::string>(job.sources, request.targets, tuning))
-    for (const std::string &output : outputs)
-      if (sys::fs::equivalent(input, output))
-        return usageError("the output " + output + " would replace the input " + input);
+  std::vector inputs{request.tuningFile};
+  append_range(inputs, concat<const std::string>(job.sources, request.targets));
+  for (const std::string &output : outputs)
+    if (Error error = checkIsNoInput(output, inputs))
+      return error;
   std::set<std::string> written;
   std::error_code ignored;
   for (const std::string &output : outputs)

@@ -1,6 +1,7 @@
 #include "driver/library/library.hpp"
 
 #include "codegen/diagnostic.hpp"
+#include "driver/hostcode/spelling.hpp"
 #include "driver/manifest/files.hpp"
 #include "driver/manifest/sha256.hpp"
 
@@ -14,9 +15,9 @@ namespace kiln {
 using namespace llvm;
 namespace {
 
-bool isIdentifier(StringRef text) {
-  if (text.empty() || isDigit(text.front()) ||
-      !all_of(text, [](char each) { return isAlnum(each) || each == '_'; }))
+/// An identifier that is no keyword, and that every compiler takes.
+bool isPortableName(StringRef text) {
+  if (!detail::isIdentifier(text) || !isASCII(text) || text.contains('$'))
     return false;
   clang::LangOptions language;
   language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus20 = true;
@@ -58,7 +59,7 @@ bool isLibraryName(StringRef name) {
          });
 }
 
-bool isNamespace(StringRef name) { return all_of(split(name, "::"), isIdentifier); }
+bool isNamespace(StringRef name) { return all_of(split(name, "::"), isPortableName); }
 
 std::string manifestPath(StringRef folder, StringRef library) {
   SmallString<128> path(folder);

@@ -1,11 +1,11 @@
 #include "driver/manifest/files.hpp"
 
 #include "driver/manifest/sha256.hpp"
+#include "targets/descriptor/read_file.hpp"
 #include "targets/descriptor/text.hpp"
 
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 
 namespace kiln::detail {
 namespace {
@@ -15,14 +15,16 @@ constexpr std::size_t maxBinaryBytes = std::size_t{1} << 30;
 } // namespace
 
 Result<std::string> readWholeFile(const std::string &path, std::size_t mostBytes) {
+  // Only a regular file has a size, so a pipe that a manifest names is never waited for.
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error)
     return Problem{path + ": cannot read it: " + error.message()};
   if (size > mostBytes)
     return Problem{formatted("%s: it is larger than %zu MiB", path.c_str(), mostBytes >> 20)};
-  std::string bytes(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size)))
+  std::string bytes;
+  bytes.reserve(size);
+  if (!readUpTo(mostBytes, path.c_str(), bytes))
     return Problem{path + ": cannot read it: " + std::strerror(errno)};
   return bytes;
 }

@@ -23,7 +23,7 @@ function(kiln_link_program name)
   file(CREATE_LINK ${KILN_TOOL_${name}} ${kiln_toolchain}/bin/${name} SYMBOLIC)
 endfunction()
 
-# Takes the standard library from the C++ compiler of this build. The C library's headers share their folder with
+# Takes the standard library that the bundled Clang finds. The C library's headers share their folder with
 # the whole system's, so only those are taken that a standard header reaches.
 function(kiln_link_standard_headers)
   set(probe ${PROJECT_BINARY_DIR}/CMakeFiles/kiln-standard-headers.cpp)

@@ -41,9 +41,12 @@ Status copyWithHost(kiln_buffer &buffer, std::size_t offset, void *host, std::si
   }
   const QueueReference reference(queue, api::queue_release);
   Driver &driver = *buffer.device->driver;
-  KILN_TRY(toDevice ? driver.write(queue->handle, buffer.memory, offset, host, bytes)
-                    : driver.read(queue->handle, buffer.memory, offset, host, bytes));
-  return api::queue_wait(queue);
+  // A part of a copy that failed may be in flight, so this waits whatever happened.
+  KeptFailure failure;
+  failure.keep(toDevice ? driver.write(queue->handle, buffer.memory, offset, host, bytes)
+                        : driver.read(queue->handle, buffer.memory, offset, host, bytes));
+  failure.keep(api::queue_wait(queue));
+  return failure.report();
 }
 
 Status copyThroughHost(kiln_buffer &to, std::size_t toOffset, kiln_buffer &from, std::size_t fromOffset,
@@ -57,7 +60,7 @@ Status copyThroughHost(kiln_buffer &to, std::size_t toOffset, kiln_buffer &from,
   return KILN_OK;
 }
 
-kiln_buffer *makeBuffer(kiln_device &device, Handle memory, std::size_t bytes, bool adopted) {
+kiln_buffer *makeBuffer(kiln_device &device, Handle memory, std::size_t bytes, void *adopted) {
   auto *buffer = new kiln_buffer;
   buffer->device = &device;
   buffer->memory = memory;
@@ -90,15 +93,16 @@ Status api::buffer_create(kiln_device *device, size_t bytes, kiln_buffer **buffe
   }
   if (status != KILN_OK)
     return fail(status, "cannot allocate %zu bytes on %s: %s", bytes, device->label.c_str(), last_error());
-  *buffer = makeBuffer(*device, memory, bytes, false);
+  *buffer = makeBuffer(*device, memory, bytes, nullptr);
   return KILN_OK;
 }
 
 Status api::buffer_adopt(kiln_device *device, void *native, size_t bytes, kiln_buffer **buffer) {
   KILN_NEED(device, native, buffer);
   KILN_TRY(openDevice(*device));
-  KILN_TRY(device->driver->adoptMemory(native, bytes));
-  *buffer = makeBuffer(*device, native, bytes, true);
+  Handle memory = native;
+  KILN_TRY(device->driver->adoptMemory(memory, bytes));
+  *buffer = makeBuffer(*device, memory, bytes, native);
   return KILN_OK;
 }
 
@@ -111,9 +115,9 @@ void api::buffer_release(kiln_buffer *buffer) {
   if (buffer == nullptr || --buffer->references > 0)
     return;
   const std::unique_ptr<kiln_buffer> released(buffer);
-  if (buffer->adopted)
-    buffer->device->driver->releaseAdopted(buffer->memory);
-  if (buffer->adopted || buffer->memory == nullptr || isExiting())
+  if (buffer->adopted != nullptr)
+    return buffer->device->driver->releaseAdopted(buffer->adopted, buffer->bytes);
+  if (buffer->memory == nullptr || isExiting())
     return;
   std::unique_lock lock(buffer->device->mutex);
   kiln_queue *queue = lastQueueOf(*buffer);

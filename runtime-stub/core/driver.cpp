@@ -46,6 +46,10 @@ Status Driver::finish(Handle queue) {
 }
 
 Status loadDriverFunctions(const char *libraries, const char *names, void *functions) {
+  // A release that the program has loaded comes first, since no other knows the program's streams.
+  for (const char *library = libraries; *library != '\0'; library = nextName(library))
+    if (dlopen(library, RTLD_LAZY | RTLD_NOLOAD) != nullptr)
+      return loadFrom(library, names, functions);
   Status status = KILN_ERROR_DRIVER;
   for (const char *library = libraries; *library != '\0' && status != KILN_OK; library = nextName(library))
     status = loadFrom(library, names, functions);

@@ -59,6 +59,8 @@ struct DeviceFacts {
   std::uint64_t maxDispatchThreads = UINT64_MAX;
   bool hasAddresses = true;    ///< Otherwise an array is a handle and a ByteOffset parameter.
   bool usesHostMemory = false; ///< Kernels take host arrays in place.
+  bool adoptsUnopened =
+      false; ///< A caller's queue always brings its own context, so adoptQueue needs no `open`.
 
   void state(Feature feature, bool on) { (on ? capabilities.present : capabilities.absent).add(feature); }
 };
@@ -89,7 +91,7 @@ public:
   virtual Status allocate(std::size_t bytes, Handle &memory) = 0;
   /// Checks what the caller gave, and turns it into the handle of its memory.
   virtual Status adoptMemory(Handle & /*memory*/, std::size_t /*bytes*/) { return KILN_OK; }
-  virtual void releaseAdopted(Handle /*memory*/) {}
+  virtual void releaseAdopted(Handle /*given*/, std::size_t /*bytes*/) {}
   virtual void deallocate(Handle memory) = 0;
   virtual Status write(Handle queue, Handle to, std::size_t offset, const void *from, std::size_t bytes) = 0;
   virtual Status read(Handle queue, Handle from, std::size_t offset, void *to, std::size_t bytes) = 0;

@@ -161,11 +161,14 @@ Status api::queue_create(kiln_device *device, uint32_t flags, kiln_queue **queue
 Status api::queue_adopt(kiln_device *device, void *native, uint32_t flags, kiln_queue **queue) {
   KILN_NEED(device, queue);
   KILN_TRY(checkQueueFlags(flags));
-  KILN_TRY(openDevice(*device));
+  if (!device->driver->facts.adoptsUnopened)
+    KILN_TRY(openDevice(*device));
   Driver *owner = device->driver;
   Handle handle = nullptr;
   KILN_TRY(device->driver->adoptQueue(native, (flags & KILN_QUEUE_TIMING) != 0, owner, handle));
-  return addQueue(adoptedDevice(*owner, *device), handle, flags, true, *queue);
+  kiln_device &home = adoptedDevice(*owner, *device);
+  KILN_TRY(openDevice(home));
+  return addQueue(home, handle, flags, true, *queue);
 }
 
 void api::queue_retain(kiln_queue *queue) {

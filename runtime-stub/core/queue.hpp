@@ -39,7 +39,7 @@ struct kiln_buffer {
   kiln_device *device = nullptr;
   kiln::stub::Handle memory = nullptr; ///< Null if the buffer is empty.
   std::size_t bytes = 0;
-  bool adopted = false;
+  void *adopted = nullptr; ///< What the caller gave.
   std::atomic<std::size_t> references = 1;
 
   // Its uses run in order, so the last one stands for all. Guarded by the device's mutex.

@@ -94,9 +94,11 @@ Status Staging::copyOutArray(std::size_t index) {
   char *host = static_cast<char *>(const_cast<void *>(arg.data));
   std::string withGaps(hasNoGaps(arg, place) ? 0 : bytes, '\0');
   Driver &driver = *queue.device->driver;
-  KILN_TRY(driver.read(queue.handle, place.memory, place.offset + static_cast<std::size_t>(place.lowest),
-                       withGaps.empty() ? host + place.lowest : withGaps.data(), bytes));
-  KILN_TRY(driver.finish(queue.handle));
+  KeptFailure failure;
+  failure.keep(driver.read(queue.handle, place.memory, place.offset + static_cast<std::size_t>(place.lowest),
+                           withGaps.empty() ? host + place.lowest : withGaps.data(), bytes));
+  failure.keep(driver.finish(queue.handle));
+  KILN_TRY(failure.report());
   if (!withGaps.empty())
     copyElements(arg, arg.rank, host, withGaps.data() - place.lowest);
   return KILN_OK;

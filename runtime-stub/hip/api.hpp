@@ -26,6 +26,7 @@ struct alignas(8) DeviceProperties {
   X(hipGetLastError, int()) \
   X(hipGetDeviceProperties, int(DeviceProperties *, int)) \
   X(hipDeviceGetPCIBusId, int(char *, int, int)) \
+  X(hipGetStreamDeviceId, int(void *)) \
   X(hipGetDevice, int(int *)) \
   X(hipSetDevice, int(int))
 // clang-format on

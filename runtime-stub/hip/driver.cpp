@@ -28,7 +28,11 @@ public:
 
   Status adoptQueue(void *native, bool, Driver *&, Handle &queue) override {
     queue = native;
-    return module_api::refusePerThreadStream(native);
+    KILN_TRY(module_api::refusePerThreadStream(native));
+    // The null and the legacy stream are those of the current device.
+    if (reinterpret_cast<std::uintptr_t>(native) > 1 && api.hipGetStreamDeviceId(native) != device)
+      return invalid("hipGetStreamDeviceId says that the stream is not on %s", facts.name.c_str());
+    return KILN_OK;
   }
 
 private:
@@ -42,7 +46,7 @@ private:
     return KILN_OK;
   }
 
-  void leave(int previous) override { logIfFailed("hipSetDevice", api.hipSetDevice(previous)); }
+  void leave(int previous) override { hipVendor.logged("hipSetDevice", api.hipSetDevice(previous)); }
 
   Status describeVendorFacts(int driverVersion) override {
     DeviceProperties properties{};

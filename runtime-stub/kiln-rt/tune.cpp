@@ -169,18 +169,27 @@ std::string withLine(const std::string &path, const detail::Tuned &best) {
   std::string old;
   if (!detail::readTuningFile(path.c_str(), old) && errno != ENOENT)
     throw InputError("cannot read " + path + ": " + std::strerror(errno));
-  detail::TuningReader reader(old.empty() ? detail::tuningHeader : old);
-  std::string text(detail::tuningHeader);
-  text += "# library, kernel, target, device, items per thread, group x, y, z\n";
+  if (old.empty())
+    old.append(detail::tuningHeader)
+        .append("# library, kernel, target, device, items per thread, group x, y, z\n");
+  if (!old.ends_with('\n'))
+    old += '\n';
   const auto key = [](const detail::Tuned &each) {
     return std::tie(each.library, each.kernel, each.target, each.device);
   };
+  std::string text;
+  std::size_t taken = 0;
+  detail::TuningReader reader(old);
   for (detail::Tuned other; reader.next(other);)
-    if (key(other) != key(best))
-      text += print(other);
+    if (key(other) == key(best)) {
+      const auto start = static_cast<std::size_t>(other.library.data() - old.data());
+      text.append(old, taken, start - taken);
+      taken = old.find_first_of("\r\n", start) + 1;
+      taken += old.compare(taken - 1, 2, "\r\n") == 0 ? 1 : 0;
+    }
   if (!reader.problem().empty())
     throw InputError(path + ": " + reader.problem());
-  return text + print(best);
+  return text.append(old, taken) + print(best);
 }
 
 } // namespace

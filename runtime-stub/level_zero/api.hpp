@@ -54,6 +54,10 @@ struct DriverProperties : Head<STRUCTURE_TYPE_DRIVER_PROPERTIES> {
   unsigned char uuid[16];
   U32 driverVersion;
 };
+struct ExtensionProperties {
+  char name[256];
+  U32 version;
+};
 struct DeviceProperties : Head<STRUCTURE_TYPE_DEVICE_PROPERTIES> {
   U32 type, vendorId, deviceId, flags, subdeviceId, coreClockRate;
   U64 maxMemAllocSize;
@@ -125,6 +129,7 @@ struct KernelTimestamps {
   X(zeInit, int(U32)) \
   X(zeDriverGet, int(U32 *, Object *)) \
   X(zeDriverGetProperties, int(Object, DriverProperties *)) \
+  X(zeDriverGetExtensionProperties, int(Object, U32 *, ExtensionProperties *)) \
   X(zeDeviceGet, int(Object, U32 *, Object *)) \
   X(zeDeviceGetProperties, int(Object, DeviceProperties *)) \
   X(zeDeviceGetComputeProperties, int(Object, ComputeProperties *)) \

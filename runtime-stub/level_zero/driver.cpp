@@ -44,7 +44,7 @@ public:
     tickMask = properties.kernelTimestampValidBits < 64 ? (U64{1} << properties.kernelTimestampValidBits) - 1
                                                         : UINT64_MAX;
     KILN_TRY(describeLimits());
-    KILN_TRY(describeFeatures());
+    KILN_TRY(describeFeatures(properties.vendorId));
     return findComputeGroup();
   }
 
@@ -190,7 +190,16 @@ private:
     return KILN_OK;
   }
 
-  Status describeFeatures() {
+  Status listsExtension(std::string_view name, bool &isListed) const {
+    std::array<ExtensionProperties, 128> extensions{};
+    U32 count = extensions.size();
+    KILN_TRY(KILN_ZE(zeDriverGetExtensionProperties, driver, &count, extensions.data()));
+    for (const ExtensionProperties &extension : extensions)
+      isListed |= extension.name == name;
+    return KILN_OK;
+  }
+
+  Status describeFeatures(U32 vendor) {
     FloatAtomicProperties atomics{};
     ModuleProperties module{};
     module.pNext = &atomics;
@@ -203,7 +212,12 @@ private:
     constexpr U32 adds = DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD | DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD;
     facts.state(Feature::FloatAtomics, (atomics.fp32Flags & adds) == adds);
     facts.state(Feature::GenericPointers, true);
-    facts.state(Feature::Subgroups, !facts.capabilities.subgroupSizes.empty());
+    // Shuffles and ballots are an extension, which Intel's driver has and does not list.
+    constexpr U32 intel = 0x8086;
+    bool shuffles = vendor == intel;
+    if (!shuffles)
+      KILN_TRY(listsExtension("ZE_extension_subgroups", shuffles));
+    facts.state(Feature::Subgroups, shuffles && !facts.capabilities.subgroupSizes.empty());
     // The specification's SPIR-V environment has Intel's subgroup instructions.
     facts.capabilities.extensions.emplace_back(std::string_view("SPV_INTEL_subgroups"));
     return KILN_OK;
@@ -229,9 +243,9 @@ private:
 };
 
 /// zeInitDrivers lets other users in the process choose other driver types. Old drivers know only zeInit.
-Status listDrivers(std::vector<Object> &drivers) {
+/// The second call may list fewer than the first counted.
+Status listDrivers(std::vector<Object> &drivers, U32 &count) {
   InitDriverTypeDesc desc;
-  U32 count = 0;
   if (api.zeInitDrivers != nullptr && api.zeInitDrivers(&count, nullptr, &desc) == 0 && count > 0) {
     drivers = std::vector<Object>(count);
     return KILN_ZE(zeInitDrivers, &count, drivers.data(), &desc);
@@ -266,8 +280,9 @@ Status discoverLevelZero(Drivers &found) {
   KILN_TRY(loadDriverFunctions("libze_loader.so.1\0", KILN_ZE_FUNCTIONS(KILN_ZE_NAME) "?zeInitDrivers\0",
                                &ze::api));
   std::vector<ze::Object> drivers;
-  KILN_TRY(ze::listDrivers(drivers));
-  for (ze::Object driver : drivers)
+  ze::U32 count = 0;
+  KILN_TRY(ze::listDrivers(drivers, count));
+  for (ze::Object driver : std::span(drivers).first(count))
     if (ze::addDriverDevices(driver, found) != KILN_OK)
       log("level_zero: %s", api::last_error());
   return KILN_OK;

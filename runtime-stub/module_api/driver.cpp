@@ -18,6 +18,12 @@ Status Vendor::checkedAt(std::size_t offsetInApi, int code) const {
   return code == 0 ? KILN_OK : checked(nameOf(offsetInApi), code);
 }
 
+void Vendor::logged(const char *call, int code) const {
+  if (code != 0)
+    errorName(code);
+  logIfFailed(call, code);
+}
+
 Status refusePerThreadStream(const void *stream) {
   return reinterpret_cast<std::uintptr_t>(stream) != 2
              ? KILN_OK
@@ -58,7 +64,7 @@ void ModuleDriver::release(std::size_t offsetInApi, int (*function)(Object), Han
   // Nobody else would try again, and the object would leak.
   for (int attempt = 0; attempt < 2; ++attempt) {
     if (const Current current(*this); current.status == KILN_OK)
-      return logIfFailed(vendor.nameOf(offsetInApi), function(object));
+      return vendor.logged(vendor.nameOf(offsetInApi), function(object));
     log("%s", api::last_error());
   }
 }

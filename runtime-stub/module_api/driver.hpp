@@ -9,12 +9,14 @@ namespace kiln::stub::module_api {
 /// One vendor's functions.
 struct Vendor {
   Api api;
-  const char *names; ///< Of `api`'s functions, in order.
-  const char *(*errorName)(int code);
+  const char *names;                  ///< Of `api`'s functions, in order.
+  const char *(*errorName)(int code); ///< Also makes the API forget the failure.
 
   const char *nameOf(std::size_t offsetInApi) const { return nameAt(names, offsetInApi / sizeof api.init); }
   Status checked(const char *call, int code) const;
   Status checkedAt(std::size_t offsetInApi, int code) const;
+  /// For a call that releases something.
+  void logged(const char *call, int code) const;
 };
 
 #define KILN_MODULE_CALL(vendor, name, ...)                                                                  \

@@ -81,12 +81,15 @@ void describeFeatures(Queries &device, detail::Version version, const std::strin
   facts.state(Feature::FloatAtomics,
               lists(extensions, "cl_ext_float_atomics") &&
                   (device.number(DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT) & adds) == adds);
-  // Version 2 demands generic pointers, and version 3 made them optional again.
+  // Version 2 demands these two, and version 3 made them optional again.
+  constexpr std::uint64_t fences = DEVICE_ATOMIC_ORDER_SEQ_CST | DEVICE_ATOMIC_SCOPE_DEVICE;
+  facts.state(Feature::DeviceFences,
+              version >= 300 ? (device.number(DEVICE_ATOMIC_FENCE_CAPABILITIES) & fences) == fences
+                             : version >= 200);
   facts.state(Feature::GenericPointers,
               version >= 300 ? device.number(DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT) != 0 : version >= 200);
-  facts.state(Feature::Subgroups, lists(extensions, "cl_khr_subgroups") ||
-                                      lists(extensions, "cl_intel_subgroups") ||
-                                      device.number(DEVICE_MAX_NUM_SUB_GROUPS) != 0);
+  facts.state(Feature::Subgroups,
+              lists(extensions, "cl_khr_subgroup_shuffle") && lists(extensions, "cl_khr_subgroup_ballot"));
 }
 
 void describeSpirv(Queries &device, const std::string &extensions, Capabilities &capabilities) {
@@ -101,11 +104,11 @@ void describeSpirv(Queries &device, const std::string &extensions, Capabilities 
   for (std::size_t i = 0; *nameAt(pairs, i) != '\0'; i += 2)
     if (lists(extensions, nameAt(pairs, i)))
       capabilities.extensions.emplace_back(std::string_view(nameAt(pairs, i + 1)));
-  // Kiln's modules have the host's addresses, integers and byte order.
+  // Kiln's modules have the host's addresses and byte order, and rely on the full profile's integers,
+  // rounding and limits.
   const bool takesModules =
       device.number(DEVICE_ADDRESS_BITS) == 64 && device.number(DEVICE_ENDIAN_LITTLE) != 0 &&
-      device.number(DEVICE_COMPILER_AVAILABLE) != 0 &&
-      (device.text(DEVICE_PROFILE) == "FULL_PROFILE" || lists(extensions, "cles_khr_int64"));
+      device.number(DEVICE_COMPILER_AVAILABLE) != 0 && device.text(DEVICE_PROFILE) == "FULL_PROFILE";
   capabilities.spirv = takesModules ? newestSpirv(device.text(DEVICE_IL_VERSION)) : 0;
 }
 

@@ -45,7 +45,21 @@ public:
   }
 
   void destroyQueue(Handle queue, bool) override { KILN_CL_RELEASE(clReleaseCommandQueue, queue); }
-  Status waitOnce(Handle queue) override { return KILN_CL(clFinish, queue); }
+
+  /// clFinish has no code for a command that a device's reset ended, but a marker behind that command has. On
+  /// a CPU such a fault ends the process, and the marker's time is saved.
+  Status waitOnce(Handle queue) override {
+    Object marker = nullptr;
+    KeptFailure failure;
+    if (facts.capabilities.deviceType != DeviceType::Cpu)
+      failure.keep(KILN_CL(clEnqueueMarkerWithWaitList, queue, 0, nullptr, &marker));
+    failure.keep(KILN_CL(clFinish, queue));
+    if (marker != nullptr) {
+      failure.keep(KILN_CL(clWaitForEvents, 1, &marker));
+      KILN_CL_RELEASE(clReleaseEvent, marker);
+    }
+    return failure.report();
+  }
 
   Status order(Handle waiter, Handle earlier) override {
     Object marker = nullptr;
@@ -61,7 +75,8 @@ public:
   Status allocate(size_t bytes, Handle &memory) override {
     Int code = 0;
     memory = api.clCreateBuffer(facts.context, MEM_READ_WRITE, bytes, nullptr, &code);
-    return checked("clCreateBuffer", code);
+    // From other calls, this code has other causes too.
+    return checked("clCreateBuffer", code == OUT_OF_RESOURCES ? MEM_OBJECT_ALLOCATION_FAILURE : code);
   }
 
   Status adoptMemory(Handle &memory, size_t bytes) override {

@@ -23,6 +23,7 @@ class VulkanDriver final : public Driver {
 public:
   Status describe(VkPhysicalDevice device, const VkDeviceCreateInfo *made) {
     physical.handle = device;
+    facts.adoptsUnopened = true;
     return physical.describe(made, facts);
   }
 
@@ -93,8 +94,8 @@ public:
 
   Status allocate(std::size_t bytes, Handle &address) override { return memory.allocate(bytes, address); }
   Status adoptMemory(Handle &buffer, std::size_t bytes) override { return memory.adopt(buffer, bytes); }
-  void releaseAdopted(Handle address) override { memory.release(address, true); }
-  void deallocate(Handle address) override { memory.release(address, false); }
+  void releaseAdopted(Handle buffer, std::size_t bytes) override { memory.releaseAdopted(buffer, bytes); }
+  void deallocate(Handle address) override { memory.release(address); }
   Status write(Handle, Handle to, std::size_t offset, const void *from, std::size_t bytes) override {
     return memory.write(advanced(to, offset), from, bytes);
   }

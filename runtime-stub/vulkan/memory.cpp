@@ -82,11 +82,12 @@ Status Memory::allocate(std::size_t bytes, Handle &address) {
   if (bytes > std::min<std::uint64_t>(physical.largestAllocation, INT64_MAX) - 2 * bufferAlignment)
     return fail(KILN_ERROR_OUT_OF_MEMORY, "the device allows at most %zu bytes in one allocation",
                 static_cast<std::size_t>(physical.largestAllocation));
+  KILN_TRY(stream.check());
   bytes = alignedUp(bytes);
   const std::lock_guard lock(blocksMutex);
   const bool isSmall = bytes <= blockBytes / 4;
   for (Block *block = blocks.get(); isSmall && block != nullptr; block = block->next.get())
-    if (block->memory != nullptr && cut(*block, bytes, address))
+    if (block->isShared() && cut(*block, bytes, address))
       return KILN_OK;
   auto block = std::make_unique<Block>();
   const std::size_t size = isSmall ? blockBytes : bytes + bufferAlignment;
@@ -113,29 +114,33 @@ Status Memory::adopt(Handle &buffer, std::size_t bytes) {
   return KILN_OK;
 }
 
-void Memory::release(Handle address, bool adopted) {
+void Memory::releaseAdopted(Handle buffer, std::size_t bytes) {
+  const std::lock_guard lock(blocksMutex);
+  for (std::unique_ptr<Block> *link = &blocks; *link != nullptr; link = &(*link)->next)
+    if ((*link)->buffer == buffer && (*link)->bytes() == bytes) {
+      *link = std::move((*link)->next);
+      return;
+    }
+}
+
+void Memory::release(Handle address) {
   const auto start = reinterpret_cast<std::uint64_t>(address);
   const std::lock_guard lock(blocksMutex);
   std::unique_ptr<Block> *emptied = nullptr;
   bool hasSpare = false;
   for (std::unique_ptr<Block> *link = &blocks; *link != nullptr; link = &(*link)->next) {
     Block &block = **link;
-    if ((block.memory == nullptr) != adopted)
-      continue;
-    hasSpare |= block.used.empty();
-    if (adopted ? block.addresses.start == start
-                : start >= block.addresses.start && start < block.addresses.end &&
-                      std::erase_if(
-                          block.used, [&](Range range) { return range.start == start; }) > 0 &&
-                      block.used.empty())
+    hasSpare |= block.isShared() && block.used.empty();
+    if (start >= block.addresses.start && start < block.addresses.end &&
+        std::erase_if(
+            block.used, [&](Range range) { return range.start == start; }) > 0 &&
+        block.used.empty())
       emptied = link;
   }
   // One empty block stays, for the next launch on host arrays.
-  if (emptied == nullptr ||
-      (!hasSpare && (*emptied)->addresses.end - (*emptied)->addresses.start == blockBytes))
+  if (emptied == nullptr || (!hasSpare && (*emptied)->isShared()))
     return;
-  if (!adopted)
-    destroyBlock(**emptied);
+  destroyBlock(**emptied);
   *emptied = std::move((*emptied)->next);
 }
 

@@ -14,7 +14,8 @@ public:
   Status allocate(std::size_t bytes, Handle &address);
   /// Replaces the caller's VkBuffer with its address.
   Status adopt(Handle &buffer, std::size_t bytes);
-  void release(Handle address, bool adopted);
+  void releaseAdopted(Handle buffer, std::size_t bytes);
+  void release(Handle address);
   /// Frees everything, whether it is released or not.
   void close();
 
@@ -33,6 +34,10 @@ private:
     Range addresses{};
     std::vector<Range> used; ///< In ascending order.
     std::unique_ptr<Block> next;
+
+    std::uint64_t bytes() const { return addresses.end - addresses.start; }
+    /// A small buffer at the end of a large one's block would keep all of it alive.
+    bool isShared() const { return memory != nullptr && bytes() == blockBytes; }
   };
   struct Place {
     VkBuffer buffer;

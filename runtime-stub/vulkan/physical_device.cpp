@@ -8,6 +8,7 @@ namespace kiln::stub::vk {
 namespace {
 
 constexpr const char *floatAtomicsExtension = VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME;
+constexpr const char *subgroupsExtension = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
 
 struct Properties {
   VkPhysicalDeviceMaintenance4Properties buffers{KILN_VK_TYPE(PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES),
@@ -19,6 +20,7 @@ struct Properties {
 
 struct Extensions {
   bool floatAtomics = false;
+  bool subgroups = false;
   bool maintenance4 = false;
 };
 
@@ -29,6 +31,7 @@ Status askExtensions(VkPhysicalDevice device, Extensions &offered) {
   KILN_TRY(KILN_VK(vkEnumerateDeviceExtensionProperties, device, nullptr, &count, extensions.data()));
   for (const VkExtensionProperties &extension : extensions) {
     offered.floatAtomics |= std::strcmp(extension.extensionName, floatAtomicsExtension) == 0;
+    offered.subgroups |= std::strcmp(extension.extensionName, subgroupsExtension) == 0;
     offered.maintenance4 |= std::strcmp(extension.extensionName, VK_KHR_MAINTENANCE_4_EXTENSION_NAME) == 0;
   }
   return KILN_OK;
@@ -66,6 +69,10 @@ void readFeatures(const VkDeviceCreateInfo &made, Features &offered) {
     take(offered.v11);
     take(offered.v12);
     take(offered.floatAtomics);
+    take(offered.subgroups);
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES)
+      offered.subgroups.computeFullSubgroups =
+          reinterpret_cast<const VkPhysicalDeviceVulkan13Features *>(link)->computeFullSubgroups;
     for (const OlderFeatures &older : olderFeatures)
       if (link->sType == older.type)
         std::memcpy(advanced(&offered, older.offset), link + 1, older.count * sizeof(VkBool32));
@@ -89,9 +96,7 @@ void chooseFeatures(const Features &offered, const Properties &properties, Featu
       (core.shaderInt64 & enabled.v12.bufferDeviceAddress & enabled.v12.vulkanMemoryModel &
        enabled.v12.timelineSemaphore & floats.shaderSignedZeroInfNanPreserveFloat32 &
        floats.shaderRoundingModeRTEFloat32) != 0;
-  facts.capabilities.spirv = !runsShaders                                                  ? 0
-                             : properties.core.properties.apiVersion >= VK_API_VERSION_1_3 ? 106
-                                                                                           : 105;
+  facts.capabilities.spirv = runsShaders ? 105 : 0; // The newest under an instance of Vulkan 1.2.
 
   core.shaderFloat64 = state(Feature::Fp64, offered.core.features.shaderFloat64 &
                                                 floats.shaderSignedZeroInfNanPreserveFloat64 &
@@ -116,6 +121,7 @@ void chooseFeatures(const Features &offered, const Properties &properties, Featu
   facts.state(Feature::Subgroups, (properties.v11.subgroupSupportedOperations & operations) == operations &&
                                       properties.v11.subgroupSize <= 64);
   facts.capabilities.subgroupSizes.push_back(properties.v11.subgroupSize);
+  enabled.subgroups.computeFullSubgroups = offered.subgroups.computeFullSubgroups;
 }
 
 void describeHardware(const Properties &properties, DeviceFacts &facts) {
@@ -138,10 +144,11 @@ void describeHardware(const Properties &properties, DeviceFacts &facts) {
 
 } // namespace
 
-VkPhysicalDeviceFeatures2 *Features::chain(bool withFloatAtomics) {
+VkPhysicalDeviceFeatures2 *Features::chain(bool withFloatAtomics, bool withSubgroups) {
   core.pNext = &v11;
   v11.pNext = &v12;
-  v12.pNext = withFloatAtomics ? &floatAtomics : nullptr;
+  floatAtomics.pNext = withSubgroups ? &subgroups : nullptr;
+  v12.pNext = withFloatAtomics ? &floatAtomics : floatAtomics.pNext;
   return &core;
 }
 
@@ -161,10 +168,11 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
   if (made != nullptr)
     readFeatures(*made, offered);
   else
-    calls.vkGetPhysicalDeviceFeatures2(handle, offered.chain(extensions.floatAtomics));
+    calls.vkGetPhysicalDeviceFeatures2(handle, offered.chain(extensions.floatAtomics, extensions.subgroups));
   facts.native = handle;
   describeHardware(properties, facts);
   chooseFeatures(offered, properties, enabled, facts);
+  subgroupSize = properties.v11.subgroupSize;
   secondsPerTick = core.limits.timestampPeriod * 1e-9;
   largestAllocation = std::min(properties.v11.maxMemoryAllocationSize, properties.buffers.maxBufferSize);
   dividesExactly = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ||
@@ -187,11 +195,15 @@ Status PhysicalDevice::createDevice(VkDevice &device) {
   const float priority = 0.5F;
   const VkDeviceQueueCreateInfo queue{KILN_VK_TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = family,
                                       .queueCount = 1, .pQueuePriorities = &priority};
-  const std::uint32_t extensions = enabled.floatAtomics.shaderBufferFloat32AtomicAdd;
-  const VkDeviceCreateInfo info{
-      KILN_VK_TYPE(DEVICE_CREATE_INFO),    .pNext = enabled.chain(extensions != 0),
-      .queueCreateInfoCount = 1,           .pQueueCreateInfos = &queue,
-      .enabledExtensionCount = extensions, .ppEnabledExtensionNames = &floatAtomicsExtension};
+  const std::uint32_t addsFloats = enabled.floatAtomics.shaderBufferFloat32AtomicAdd;
+  const std::uint32_t fillsSubgroups = enabled.subgroups.computeFullSubgroups;
+  const char *extensions[]{addsFloats != 0 ? floatAtomicsExtension : subgroupsExtension, subgroupsExtension};
+  const VkDeviceCreateInfo info{KILN_VK_TYPE(DEVICE_CREATE_INFO),
+                                .pNext = enabled.chain(addsFloats != 0, fillsSubgroups != 0),
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queue,
+                                .enabledExtensionCount = addsFloats + fillsSubgroups,
+                                .ppEnabledExtensionNames = extensions};
   VkDevice made = nullptr;
   KILN_TRY(KILN_VK(vkCreateDevice, handle, &info, nullptr, &made));
   device = made;

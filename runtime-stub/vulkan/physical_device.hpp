@@ -11,9 +11,11 @@ struct Features {
   VkPhysicalDeviceVulkan12Features v12{KILN_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT floatAtomics{
       KILN_VK_TYPE(PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT)};
+  VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{
+      KILN_VK_TYPE(PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT)};
 
   /// Links the structs where they now lie.
-  VkPhysicalDeviceFeatures2 *chain(bool withFloatAtomics);
+  VkPhysicalDeviceFeatures2 *chain(bool withFloatAtomics, bool withSubgroups);
 };
 
 struct PhysicalDevice {
@@ -22,6 +24,7 @@ struct PhysicalDevice {
   VkPhysicalDeviceMemoryProperties memory{};
   std::uint32_t family = 0;
   std::uint32_t timestampBits = 0;
+  std::uint32_t subgroupSize = 0;
   double secondsPerTick = 0;
   std::uint64_t largestAllocation = 0;
   /// Vulkan promises division and sqrt of doubles only the precision of floats.

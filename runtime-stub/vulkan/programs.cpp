@@ -9,6 +9,11 @@ bool namesEntry(std::string_view binary, const char *symbol) {
   return binary.find({symbol, std::strlen(symbol) + 1}) != std::string_view::npos;
 }
 
+bool usesSubgroups(std::string_view binary) {
+  constexpr std::string_view capabilityGroupNonUniform{"\x11\0\2\0\x3d\0\0\0", 8};
+  return binary.find(capabilityGroupNonUniform) != std::string_view::npos;
+}
+
 /// Removes each `OpExecutionMode ENTRY RoundingModeRTE 32`.
 void dropFloatRounding(std::vector<std::uint32_t> &words) {
   constexpr std::size_t headerWords = 5;
@@ -112,9 +117,15 @@ Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint3
   for (std::uint32_t id = 0; id < map.size(); ++id)
     map[id] = {id, id * 4, 4};
   const VkSpecializationInfo specialization{map.size(), map.data(), sizeof constants, constants.data()};
+  // Unasked, Intel's drivers may start fewer lanes than a subgroup has, which is faster for other kernels.
+  const bool fillsSubgroups = physical.enabled.subgroups.computeFullSubgroups != 0 &&
+                              usesSubgroups(entry.module->binary) &&
+                              groupSize[0] % physical.subgroupSize == 0;
+  const VkPipelineShaderStageCreateFlags flags =
+      fillsSubgroups ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT : 0;
   const VkComputePipelineCreateInfo info{KILN_VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
                                          .stage = {KILN_VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
-                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                   .flags = flags, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                    .module = entry.module->handle, .pName = entry.symbol,
                                                    .pSpecializationInfo = &specialization},
                                          .layout = layout};
@@ -157,7 +168,7 @@ Status Programs::probeFma(Module &module, bool ofDoubles) {
   KeptFailure failure;
   failure.keep(status);
   failure.keep(stream.finish());
-  memory.release(numbers, false);
+  memory.release(numbers);
   KILN_TRY(failure.report());
   fma[ofDoubles] = result != 0 ? Fma::Fused : Fma::Split;
   log("vulkan: fma of %s is %s", ofDoubles ? "doubles" : "floats",

@@ -1,5 +1,5 @@
 # The part that the runtime stub shares with the compiler.
-add_library(kiln-requirements STATIC requirements.cpp text.cpp tuning.cpp)
+add_library(kiln-requirements STATIC read_file.cpp requirements.cpp text.cpp tuning.cpp)
 kiln_own_code(kiln-requirements)
 target_compile_options(kiln-requirements PRIVATE -Os -ffunction-sections -fdata-sections -fvisibility=hidden)
 

@@ -3,12 +3,12 @@
 #include "targets/descriptor/descriptor_json.hpp"
 #include "targets/descriptor/keys.hpp"
 #include "targets/descriptor/presets.hpp"
+#include "targets/descriptor/read_file.hpp"
 #include "targets/descriptor/text.hpp"
 
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 
 namespace kiln::detail {
 namespace {
@@ -82,14 +82,10 @@ Result<ParsedTargets> parseDescriptors(std::string_view json, const std::string 
 }
 
 Result<ParsedTargets> parseFile(const std::string &path) {
-  std::ifstream stream(path, std::ios::binary);
-  std::string json(maxDescriptorBytes + 1, '\0');
-  stream.read(json.data(), static_cast<std::streamsize>(json.size()));
-  if (!stream.is_open() || stream.bad())
-    return Problem{formatted("cannot read the file: %s", std::strerror(errno))};
-  json.resize(static_cast<std::size_t>(stream.gcount()));
-  if (json.size() > maxDescriptorBytes)
-    return Problem{"a descriptor file may have at most 1 MiB"};
+  std::string json;
+  if (!readUpTo(maxDescriptorBytes, path.c_str(), json))
+    return Problem{errno == EFBIG ? "a descriptor file may have at most 1 MiB"
+                                  : formatted("cannot read the file: %s", std::strerror(errno))};
   return parseDescriptors(json, path);
 }
 

@@ -28,6 +28,7 @@ enum class Feature : std::uint8_t {
   Int16,           // int16: 16-bit elements of local and private arrays (optional only in Vulkan)
   Storage8,        // storage8: 8-bit accesses to buffers (optional only in Vulkan)
   Storage16,       // storage16: 16-bit accesses to buffers (optional only in Vulkan)
+  DeviceFences,    // device_fences: fences and ordered atomics beyond a group (optional only in OpenCL)
 };
 
 struct FeatureSet {
@@ -94,8 +95,8 @@ std::optional<Version> parseVersion(std::string_view text);
 inline constexpr std::array backendNames{"opencl", "level_zero", "vulkan", "cuda", "hip", "host"};
 inline constexpr std::array deviceTypeNames{"any", "cpu", "gpu", "accelerator"};
 inline constexpr std::array featureNames{
-    "fp64",      "fp16", "atomics64", "float_atomics", "generic_pointers",
-    "subgroups", "int8", "int16",     "storage8",      "storage16"};
+    "fp64", "fp16",  "atomics64", "float_atomics", "generic_pointers", "subgroups",
+    "int8", "int16", "storage8",  "storage16",     "device_fences"};
 inline constexpr std::array formatNames{"spirv-kernel", "spirv-shader", "ptx", "cubin", "hsaco", "host"};
 
 constexpr const char *spelling(Backend backend) { return backendNames[static_cast<std::size_t>(backend)]; }

@@ -1,9 +1,7 @@
 #include "targets/descriptor/tuning.hpp"
 
+#include "targets/descriptor/read_file.hpp"
 #include "targets/descriptor/text.hpp"
-
-#include <cerrno>
-#include <cstdio>
 
 namespace kiln::detail {
 
@@ -63,17 +61,6 @@ std::string print(const Tuned &tuned) {
   return line;
 }
 
-bool readTuningFile(const char *path, std::string &text) {
-  std::FILE *file = std::fopen(path, "rbe");
-  if (file == nullptr)
-    return false;
-  char block[4096];
-  for (std::size_t count = 1; count > 0 && text.size() <= largestTuningFile;)
-    text.append(block, count = std::fread(block, 1, sizeof block, file));
-  const int failure = std::ferror(file) != 0 ? errno : text.size() > largestTuningFile ? EFBIG : 0;
-  std::fclose(file);
-  errno = failure;
-  return failure == 0;
-}
+bool readTuningFile(const char *path, std::string &text) { return readUpTo(largestTuningFile, path, text); }
 
 } // namespace kiln::detail

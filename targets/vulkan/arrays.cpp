@@ -84,9 +84,9 @@ public:
         array->accesses.push_back(access);
       }
 
-    unit.variant.requirements.localMemory = 0;
     for (Array &array : arrays)
       allocate(array);
+    countLocalMemory();
     computeOffsets(pointers);
     for (const Array &array : arrays)
       for (Instruction *access : array.accesses)
@@ -176,12 +176,20 @@ private:
           new GlobalVariable(unit.module, type, false, GlobalValue::InternalLinkage, UndefValue::get(type),
                              "local", nullptr, GlobalValue::NotThreadLocal, LocalSpace);
       array.storage = global;
-      unit.variant.requirements.localMemory += alignTo(bytes, std::max<uint64_t>(size, 4));
+      localSizes.push_back(bytes);
+      localAlignment = std::max(localAlignment, size);
       if (dynamic) {
         global->addAttribute(dynamicAttribute);
         unit.variant.dynamicLocalBase = bytes;
       }
     }
+  }
+
+  /// Vulkan's limit also counts the padding between arrays, whose order is the driver's choice.
+  void countLocalMemory() {
+    unit.variant.requirements.localMemory = 0;
+    for (const uint64_t bytes : localSizes)
+      unit.variant.requirements.localMemory += alignTo(bytes, localAlignment);
   }
 
   Value *offsetOf(Value *pointer) {
@@ -273,6 +281,8 @@ private:
   std::deque<Array> arrays;
   DenseMap<Value *, Array *> homes;
   DenseMap<Value *, Value *> offsets;
+  SmallVector<uint64_t> localSizes;
+  uint64_t localAlignment = 4;
 };
 
 } // namespace

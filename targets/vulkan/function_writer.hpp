@@ -70,6 +70,7 @@ private:
   const bool withLines;
   /// Whether items may see each other's accesses to buffers, through a barrier or a fence.
   const bool sharesBuffers;
+  const bool fencesDevice;
   const Id wordType = module.integerType(32);
   const Id boolType = module.type(spv::OpTypeBool);
 

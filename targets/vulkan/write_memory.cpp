@@ -146,12 +146,12 @@ void FunctionWriter::writeBarrier(const CallInst &call) {
   if (sharesBuffers)
     semantics |= spv::MemorySemanticsUniformMemoryMask;
   const Id group = module.word(spv::ScopeWorkgroup);
+  // Without an optional feature, one item's fence does not pass on what a narrower barrier brought it.
+  const Id scope = fencesDevice ? module.word(spv::ScopeQueueFamily) : group;
   if (builtinOf(&call) == Builtin::Barrier)
-    append(body, spv::OpControlBarrier, {group, group, module.word(semantics)});
+    append(body, spv::OpControlBarrier, {group, scope, module.word(semantics)});
   else
-    append(body, spv::OpMemoryBarrier,
-           {fenceScope(call) == Scope::Group ? group : module.word(spv::ScopeQueueFamily),
-            module.word(semantics)});
+    append(body, spv::OpMemoryBarrier, {scope, module.word(semantics)});
 }
 
 } // namespace kiln::vulkan

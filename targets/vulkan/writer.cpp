@@ -18,8 +18,8 @@ bool leavesItsBlock(const Instruction &instruction) {
 } // namespace
 
 FunctionWriter::FunctionWriter(ShaderModule &module, Function &function, bool withLines)
-    : module(module), function(function), withLines(withLines),
-      sharesBuffers(ordersBufferAccesses(function)) {}
+    : module(module), function(function), withLines(withLines), sharesBuffers(ordersBufferAccesses(function)),
+      fencesDevice(any_of(instructions(function), isDeviceFence)) {}
 
 Id FunctionWriter::emit(spv::Op op, Id type, ArrayRef<std::uint32_t> operands) {
   SmallVector<std::uint32_t> all{type, module.newId()};

@@ -29,7 +29,9 @@ function(add_benchmark_library folder name source)
   add_custom_command(
     OUTPUT ${manifest}
     COMMAND kiln compile ${here}/kernels/${source} -o ${out}/${folder} --name ${name} -I ${PROJECT_SOURCE_DIR} ${ARGN}
-    DEPENDS kiln kernels/${source} kernels/body.hpp
+            --depfile ${CMAKE_CURRENT_BINARY_DIR}/${folder}-${name}.d
+    DEPENDS kiln kernels/${source}
+    DEPFILE ${CMAKE_CURRENT_BINARY_DIR}/${folder}-${name}.d
     VERBATIM)
   set(files ${files} ${manifest} PARENT_SCOPE)
 endfunction()
@@ -45,7 +47,7 @@ add_benchmark_program(kiln-bench harness/main.cpp harness/measure.cpp harness/pr
 target_link_libraries(kiln-bench PRIVATE Kiln::runtime)
 
 add_benchmark_program(bench-compile-cost compile/compile_cost.cpp)
-target_compile_definitions(bench-compile-cost PRIVATE KILN_SPIRV_TRANSLATOR="llvm-spirv-${LLVM_VERSION_MAJOR}")
+target_compile_definitions(bench-compile-cost PRIVATE KILN_SPIRV_TRANSLATOR="${KILN_SPIRV_TRANSLATOR}")
 
 add_benchmark_backend(opencl opencl:cpu)
 find_package(OpenCL)

@@ -87,8 +87,10 @@ conformance(host-best host COMPILE --target host:cpu RUN --all-shapes LIBRARIES 
 conformance(host-baseline host COMPILE --target host:cpu,arch=x86-64 LIBRARIES doubles language math_float)
 conformance(host-debug host COMPILE --target host:cpu,arch=x86-64-v3 -g -O0)
 conformance(host-checked host COMPILE --target host:cpu,arch=x86-64-v3 --checked -O0 RUN --all-shapes)
-conformance(cuda cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off RUN --all-shapes)
+# Where ptxas is found, it assembles all of these.
+conformance(cuda cuda COMPILE --target cuda:gpu,arch=sm_75 RUN --all-shapes)
 conformance(cuda-portable-math cuda COMPILE --target cuda:gpu,arch=sm_75,cubin=off,math=portable ${math})
+conformance(hip hip COMPILE --target amd-gfx942 RUN --all-shapes)
 
 add_test(NAME conformance-ocloc COMMAND ${here}/check_with_ocloc ${out}/ocloc doubles subgroups)
 set_tests_properties(conformance-ocloc PROPERTIES ENVIRONMENT KILN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kiln

@@ -114,9 +114,7 @@ TEST_CASE("kiln-rt aligns its arrays, and refuses a range or a value that is too
   p[kiln::global_id(0)].v[0] += add;
 })",
              "--target host:cpu");
-  std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 32), }";
-  header.resize(117, ' ');
-  work.write("p.npy", std::string("\x93NUMPY\1\0v\0", 10) + header + "\n" + std::string(256, '\0'));
+  work.writeNpy("p.npy", "<f4", "2, 32", std::string(256, '\0'));
   const std::string command = "kiln-rt run out/k.manifest.json k --out results p=p.npy ";
   work.succeed(command + "--range 2 add=2");
   CHECK(work.read("results/p.npy").substr(128 + 128, 4) == std::string("\0\0\0\x40", 4));

@@ -63,7 +63,8 @@ TEST_CASE(
       if [[ $STRIKE_KILLS ]]; then
         test $status = 137
       else
-        test $status = 1 && grep -q 'cannot write .*No space left' errors
+        test $status = 1
+        grep -q 'cannot write .*No space left' errors
         cmp out/k.manifest.json v1/k.manifest.json
         test $(find out -name '*.kiln-*') = out/notes.kiln-0123abcd
       fi
@@ -113,9 +114,13 @@ TEST_CASE("a child that dies fails the build by name, and nothing of it is kept"
 TEST_CASE("an output never replaces an input, a link or a device") {
   const Workspace work;
   writeFaultySource(work);
+  work.write("user.cpp", "#include \"k.cpp\"\n");
+  work.write("broken.cpp", "#include \"k.cpp\"\n#error\n");
   work.succeed("cp k.cpp k.kiln.cpp && cp k.cpp saved && ln -s real.d link.d");
   for (const char *arguments :
-       {"k.cpp -o out --depfile k.cpp", "k.cpp -o out --sarif ./k.cpp", "k.kiln.cpp -o . --name k"}) {
+       {"k.cpp -o out --depfile k.cpp", "k.cpp -o out --sarif ./k.cpp", "k.kiln.cpp -o . --name k",
+        "user.cpp -o out --target host:cpu --depfile k.cpp",
+        "user.cpp -o out --target host:cpu --sarif k.cpp", "broken.cpp -o out --sarif k.cpp"}) {
     const Run run = work.run(std::string("kiln compile -DVALUE=1 ") + arguments);
     CHECK(run.status == 2);
     CHECK_THAT(run.output, ContainsSubstring("would replace the input"));

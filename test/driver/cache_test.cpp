@@ -27,10 +27,13 @@ TEST_CASE("the cache serves the same kernel in another folder, with its remarks"
   inCachedProject(R"(
     build -o cold --remarks 2> cold.txt
     entries > before
-    test $(wc -l < before) = 4 && grep -q remark cold.txt
+    test $(wc -l < before) = 4
+    grep -q remark cold.txt
     mkdir moved && cp k.cpp moved
     (cd moved && build -o ../warm --remarks --cache-dir ../cache 2> ../warm.txt)
-    entries | diff before - && diff -r cold warm && diff cold.txt warm.txt
+    entries | diff before -
+    diff -r cold warm
+    diff cold.txt warm.txt
     build -o other -DVALUE=2 2> /dev/null
     test $(entries | wc -l) = 6)");
 }
@@ -65,13 +68,15 @@ TEST_CASE("the cache stays within its size, and drops what was used longest ago"
   inCachedProject(R"(
     export KILN_CACHE_SIZE=120K
     mkdir -p cache/results && echo mine > cache/results/notes.txt
-    build -o out && entries > favourite
+    build -o out
+    entries > favourite
     for value in {2..14}; do
       build -o other -DVALUE=$value 2> /dev/null
       build -o out
       test $(cat cache/results/[0-9a-f]* | wc -c) -le $((120 * 1024))
     done
-    test $(entries | wc -l) -lt 30 && test $(entries | grep -cFf favourite) = 4
+    test $(entries | wc -l) -lt 30
+    test $(entries | grep -cFf favourite) = 4
     build -o out --cache-size 0
     test $(ls cache/results | paste -sd,) = notes.txt,total-size
     if build -o out --cache-size lots; then exit 1; fi)");

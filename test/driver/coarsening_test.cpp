@@ -3,16 +3,6 @@
 #include "test/support/workspace.hpp"
 
 namespace kiln::test {
-namespace {
-
-std::string lettersAsNpy(size_t count) {
-  const std::string header =
-      "{'descr': '|i1', 'fortran_order': False, 'shape': (" + std::to_string(count) + ",), }\n";
-  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header +
-         std::string(count, 'a');
-}
-
-} // namespace
 
 TEST_CASE("a remark says how many items share a thread, or why only one") {
   const Workspace work;
@@ -107,14 +97,15 @@ TEST_CASE("tune records the fastest candidate, which loads and builds then use")
   const Workspace work;
   const std::string source = "[[kiln::kernel]] void k(char *p) { p[kiln::global_id(0)] += 1; }";
   work.build(source, "--target opencl:any --coarsen candidates");
-  work.write("p.npy", lettersAsNpy(4096));
-  work.write("k.tuning", "kiln-tuning 1\nother\tk\topencl:any\tA device\t2\t64\t1\t1\n");
+  work.writeNpy("p.npy", "|i1", "4096,", std::string(4096, 'a'));
+  const std::string others = "kiln-tuning 1\r\n# Mine.\r\nother\tk\topencl:any\tA device\t2\t64\t1\t1\tmore";
+  work.write("k.tuning", others);
   const std::string call = " out/k.manifest.json k --device opencl:cpu:0 --range 4096 --group 64 p=p.npy ";
   CHECK_THAT(work.succeed("kiln-rt tune" + call + "--out k.tuning"),
              ContainsSubstring("fastest") && ContainsSubstring(" 1  default") &&
                  ContainsSubstring(" 2  default") && ContainsSubstring("16  default"));
-  CHECK_THAT(work.read("k.tuning"),
-             ContainsSubstring("other\tk\t") && ContainsSubstring("\nk\tk\topencl:any\t"));
+  work.succeed("kiln-rt tune" + call + "--out k.tuning && test $(wc -l < k.tuning) = 4");
+  CHECK(work.read("k.tuning").starts_with(others + "\nk\tk\topencl:any\t"));
 
   work.succeed(R"(sed -i -E '$s/(\t[0-9]+){4}$/\t2\t32\t1\t1/' k.tuning)");
   CHECK_THAT(work.succeed("KILN_LOG=1 KILN_TUNING=k.tuning kiln-rt run" + call + "--out result"),
@@ -134,7 +125,7 @@ TEST_CASE("tune refuses a kernel whose result depends on the candidate") {
   const Workspace work;
   work.build("[[kiln::kernel]] void k(char *p) { p[kiln::global_id(0) + 1] = p[kiln::global_id(0)] + 1; }",
              "--target opencl:any --coarsen candidates");
-  work.write("p.npy", lettersAsNpy(65));
+  work.writeNpy("p.npy", "|i1", "65,", std::string(65, 'a'));
   const Run run = work.run("kiln-rt tune out/k.manifest.json k --device opencl:cpu:0 --range 64 --group 64 "
                            "p=p.npy --out k.tuning");
   CHECK(run.status == 1);

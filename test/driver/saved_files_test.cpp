@@ -44,7 +44,8 @@ TEST_CASE("a byte-order mark, CRLF, Latin-1 comments and no last newline change 
       LC_ALL=C sed -i '1s/^/\xef\xbb\xbf/; s/cafe/caf\xe9/; s/$/\r/' $file
       truncate -s -2 $file
     done
-    build clean -g && build saved -g
+    build clean -g
+    build saved -g
     diff -r clean/out saved/out)"));
 }
 
@@ -59,7 +60,7 @@ TEST_CASE("odd letters in a path change nothing, and Make and Ninja read the dep
   work.write("Makefile",
              "include k.d\n%.json: ; @touch \"$$(echo a*)\"/out/k.manifest.json && echo rebuilt\n");
   work.succeed(savedBuild + std::string(R"(
-    for folder in clean 100* a*; do build "$folder" && diff -r clean/out "$folder/out"; done
+    for folder in clean 100* a*; do build "$folder"; diff -r clean/out "$folder/out"; done
     ninja > /dev/null
     ninja | grep -q 'no work to do'
     make -q

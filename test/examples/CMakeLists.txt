@@ -4,3 +4,5 @@ kiln_own_code(kiln-picture-check)
 
 add_test(NAME example-programs
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:image-pipeline> $<TARGET_FILE:conjugate-gradient>)
+set_tests_properties(example-programs PROPERTIES
+                     ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -101,7 +101,32 @@ TEST_CASE("typeid is refused where it is read at run time") {
   checkRefused(R"(
 #include <typeinfo>
 [[kiln::kernel]] void k(int *p) { *p = (*p ? typeid(int) : typeid(float)).name()[0]; } // error: reads a 'typeid'
+struct B { virtual void f() {} };
+struct D : B {};
+[[kiln::kernel]] void chosen(int *p) { B b; D d; *p = typeid(*(*p ? &b : &d)).name()[1]; } // error: reads a 'typeid'
+[[kiln::kernel]] void stored(int *p) { const std::type_info *all[]{&typeid(int), &typeid(B)}; *p = *all[*p] == typeid(D); } // error: reads a 'typeid'
+[[kiln::kernel]] void listed(int *p) { B b; D d; B *all[]{&b, &d}; *p = typeid(*all[*p]) == typeid(D); } // error: reads a 'typeid'
+[[kiln::kernel]] void cast(int *p) { B b; D d; B *all[]{&b, &d}; *p = !dynamic_cast<D *>(all[*p]); } // error: 'dynamic_cast'
+[[kiln::kernel]] void known(int *p) { D d; B &b = d; *p = typeid(b) == typeid(D); }
 )");
+}
+
+TEST_CASE("a template that a kernel only points to is instantiated") {
+  const Workspace work;
+  work.write(
+      "v.hpp",
+      "template <class T> struct V { T x, y; static inline int count; };\ntemplate <class> struct Never;");
+  const Json manifest = work.build(
+      "#include \"v.hpp\"\n#include <span>\n[[kiln::kernel]] void k(V<float> *, std::span<V<long>>) {}",
+      "--target host:cpu");
+  CHECK(manifest["kernels"][0]["args"][0]["size"] == 8);
+  CHECK(manifest["kernels"][0]["args"][1]["size"] == 16);
+  const std::string source =
+      "\n#include \"v.hpp\"\n[[kiln::kernel]] void k(Never<int> *) {} // error: incomplete type";
+  checkDiagnostics(source, work.compile(source, "--target host:cpu").output);
+  CHECK(
+      work.compile("#include \"v.hpp\"\n[[kiln::kernel]] void k(V<void> *) {}", "--target host:cpu").status ==
+      1);
 }
 
 TEST_CASE("a type that the host cannot name is refused wherever a signature hides it") {

@@ -128,10 +128,16 @@ TEST_CASE("listed values get versions of their own, and others the general one")
 )",
                                    "--target opencl:cpu");
   CHECK_THAT(work.assembly("k"), ContainsSubstring("3003"));
-  const std::string launch = "KILN_LOG=1 kiln-rt run out/k.manifest.json k --range 1 --out result ";
-  CHECK_THAT(work.succeed(launch + "n=-5 x=0.5"), ContainsSubstring("-5005 0.5"));
-  CHECK_THAT(work.succeed(launch + "n=3 x=2"), ContainsSubstring("3003 2"));
-  CHECK_THAT(work.succeed(launch + "n=4 x=1"), ContainsSubstring("4004 1"));
+  work.write("main.cpp", R"(#include <k.kiln.hpp>
+#include <cstdio>
+int main() {
+  for (const auto &[n, x] : {std::pair{-5, 0.5F}, {3, 2.0F}, {4, 0.5F}}) {
+    const kiln::event done = k::k(kiln::range{1}, n, x);
+    done.wait();
+    std::puts(std::string(done.entry()) == "kiln_k" ? "general" : "special");
+  }
+})");
+  CHECK(work.runProgram() == "-5005 0.5\nspecial\n3003 2\ngeneral\n4004 0.5\ngeneral\n");
   const Json &first = manifest["kernels"][0]["variants"][0]["versions"][0];
   CHECK(first["when"]["values"].size() == 2);
   CHECK(std::ranges::none_of(first["params"], [](const Json &param) { return param["kind"] == "value"; }));

@@ -1,4 +1,4 @@
-// Distances between floating-point numbers, and the bounds of docs/math.md.
+// Distances between floating-point numbers.
 #pragma once
 
 #include <algorithm>

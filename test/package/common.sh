@@ -4,7 +4,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/test/package/manual.sh"
 build=${KILN_BUILD:-$root/build}
-# `unpack` fills this. The tools are the CMake and Ninja of this build, without the compilers that lie beside them.
+# `unpack` fills this. The tools are the CMake, Ninja, Make and pkg-config of this build, without the compilers that lie beside them.
 area="$build/test/package/un packed"
 prefix=$area/kiln
 tools=$area/tools

@@ -16,7 +16,7 @@ if(TARGET kiln)
 endif()
 
 if(NOT (KILN_CUDA_INCLUDE AND KILN_HIP_INCLUDE AND KILN_ZE_INCLUDE AND KILN_ZE_LOADER))
-  message(WARNING "The stub's tests on test drivers are left out: they need the headers of CUDA, HIP and Level Zero")
+  add_skipped_test(runtime-stub "the test drivers need the headers of CUDA, HIP and Level Zero")
   return()
 endif()
 
@@ -45,6 +45,9 @@ target_link_options(kiln-runtime-tests PRIVATE -fsanitize=leak)
 target_link_libraries(kiln-runtime-tests PRIVATE
   kiln-runtime kiln-manifest kiln-npy kiln-test-drivers kiln-vendor-headers Catch2::Catch2WithMain Threads::Threads)
 add_test(NAME runtime-stub COMMAND kiln-runtime-tests)
+
+add_test(NAME runtime-stub-hip-release
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hip_release_test $<TARGET_FILE:kiln-rt> $<TARGET_FILE:kiln-test-drivers>)
 
 # Only this program has the OpenCL test driver.
 add_executable(kiln-runtime-faults faults.cpp drivers/opencl.cpp test_library.cpp)

@@ -20,11 +20,16 @@ DRIVER_TEST("Devices describe themselves as targets") {
   CHECK(all[5].filter() == "host:cpu:0");
   CHECK(all[1].filter() == "cuda:gpu:1");
   CHECK(all[2] != all[3]);
+  CHECK_THAT(all[1].id(),
+             ContainsSubstring("b1b1")); // From cuDeviceGetUuid_v2, which tells the parts of a card apart.
+  CHECK(machine.calls["zeInitDrivers"] == 2);
+  CHECK(machine.calls["zeDeviceGet"] == 2);
   CHECK_THAT(all[0].descriptor(),
              ContainsSubstring("arch=sm_90") && ContainsSubstring("local_memory=232448,ptx=8.4"));
   CHECK_THAT(all[2].descriptor(),
              ContainsSubstring("arch=gfx90a:sramecc+:xnack-") && ContainsSubstring("sizes=64,"));
-  CHECK_THAT(all[4].descriptor(), ContainsSubstring("fp64=off") && ContainsSubstring("spirv=1.2"));
+  CHECK_THAT(all[4].descriptor(), ContainsSubstring("fp64=off") && ContainsSubstring("spirv=1.2") &&
+                                      ContainsSubstring("subgroups=on"));
   for (const device &each : all) {
     CHECK(print(std::get<detail::ParsedTargets>(detail::parseTargets(each.descriptor())).targets[0]) ==
           each.descriptor());

@@ -4,9 +4,9 @@
 #include "runtime-stub/hip/api.hpp"
 #include "runtime-stub/level_zero/api.hpp"
 #include "runtime-stub/opencl/api.hpp"
-#include "test/runtime-stub/capture.hpp"
 #include "test/runtime-stub/fault_injection.hpp"
 #include "test/runtime-stub/test_library.hpp"
+#include "test/support/capture.hpp"
 
 #include <climits>
 #include <dlfcn.h>
@@ -131,6 +131,21 @@ bool behaves() {
          holds(machine.objects.size() == 1 && machine.objects.at(foreignQueue)->localBytes == 0, "a leak");
 }
 
+bool allocatesAtSecondTry() {
+  kiln_set_driver_resolver(resolveWrapped);
+  kiln_buffer *made = nullptr;
+  return kiln_buffer_create(device{"opencl"}.handle(), 4, &made) == KILN_OK;
+}
+
+/// No real driver of the tests lacks these.
+bool knowsWhatOpenClLacks() {
+  kiln_set_driver_resolver(resolveWrapped);
+  const std::string descriptor{device{"opencl"}.descriptor()};
+  return holds(descriptor.find("subgroups=off") != std::string::npos &&
+                   descriptor.find("device_fences=off") != std::string::npos,
+               descriptor);
+}
+
 } // namespace
 } // namespace kiln::test
 
@@ -142,6 +157,7 @@ int main() {
   Tally tally;
   for (const Wrapped &each : allWrappers)
     if (each.canFail && !describers.contains(each.name))
-      tally.inject(each.name, -5, INT_MAX, behaves); // CL_OUT_OF_RESOURCES, and unknown to the others.
-  return tally.report();
+      tally.inject(each.name, -14, INT_MAX, behaves); // OpenCL's failed command, and unknown to the others.
+  tally.inject("clCreateBuffer", cl::OUT_OF_RESOURCES, 1, allocatesAtSecondTry);
+  return knowsWhatOpenClLacks() ? tally.report() : 1;
 }

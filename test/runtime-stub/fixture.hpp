@@ -1,7 +1,7 @@
 #pragma once
 
-#include "test/runtime-stub/capture.hpp"
 #include "test/runtime-stub/test_library.hpp"
+#include "test/support/capture.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>

@@ -195,6 +195,13 @@ DRIVER_TEST("A caller's stream and memory are used, and left to the caller") {
   CHECK(memory.to_vector() == Ints{9, 3});
 }
 
+DRIVER_TEST("A stream of another card is not adopted") {
+  const std::string backend = GENERATE("cuda", "hip");
+  const queue theirs{device{backend + ":1"}};
+  CHECK_THROWS_WITH(queue::adopt(device{backend + ":0"}, theirs.native()),
+                    ContainsSubstring("the stream is not"));
+}
+
 DRIVER_TEST("A queue that nobody waits for holds a bounded amount of work") {
   const library sample = openLibrary();
   const buffer<int> x{device{0}, 1, 1}, y{device{0}, 1, 0};

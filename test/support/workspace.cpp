@@ -38,6 +38,13 @@ void Workspace::write(const std::string &name, const std::string &text) const {
   std::ofstream(folder / name, std::ios::binary) << text;
 }
 
+void Workspace::writeNpy(const std::string &name, const std::string &type, const std::string &shape,
+                         const std::string &bytes) const {
+  std::string header = "{'descr': '" + type + "', 'fortran_order': False, 'shape': (" + shape + ")}";
+  header.resize(117, ' ');
+  write(name, std::string("\x93NUMPY\1\0\x76\0", 10) + header + "\n" + bytes);
+}
+
 std::string Workspace::read(const std::string &name) const {
   std::ostringstream text;
   text << std::ifstream(folder / name, std::ios::binary).rdbuf();

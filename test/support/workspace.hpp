@@ -27,6 +27,9 @@ public:
 
   std::string path(const std::string &name) const { return folder / name; }
   void write(const std::string &name, const std::string &text) const;
+  /// An array of one dimension or more, such as ("<f4", "2, 32"). Its `bytes` start at offset 128.
+  void writeNpy(const std::string &name, const std::string &type, const std::string &shape,
+                const std::string &bytes) const;
   std::string read(const std::string &name) const;
 
   /// Runs a shell command in the folder, with Kiln's programs first on PATH.

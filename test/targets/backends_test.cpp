@@ -32,6 +32,21 @@ TEST_CASE("a subgroup operation needs SPIR-V 1.3") {
   checkDiagnostics(source, run.output);
 }
 
+TEST_CASE("only an order between groups requires device_fences") {
+  const Workspace work;
+  const std::string source = R"(
+[[kiln::kernel]] void relaxed(int *p) { kiln::atomic_ref{*p}.fetch_add(1); kiln::barrier(); }
+[[kiln::kernel]] void near(int *p) { kiln::atomic_ref{*p}.store(1, kiln::memory_order::seq_cst, kiln::memory_scope::group); }
+[[kiln::kernel]] void far(int *p) { kiln::atomic_ref{*p}.store(1, kiln::memory_order::release); } // error: device_fences=off
+[[kiln::kernel]] void fence() { kiln::atomic_fence(kiln::memory_order::acquire); } // error: device_fences=off
+)";
+  checkDiagnostics(source, work.compile(source, "--target opencl:gpu,device_fences=off").output);
+  work.build(source, "--target opencl:gpu");
+  CHECK(work.chosenFor("opencl:gpu,device_fences=off", "near") == "opencl:gpu");
+  CHECK(work.chosenFor("opencl:gpu,device_fences=off", "far").empty());
+  CHECK(work.chosenFor("opencl:gpu,device_fences=on", "far") == "opencl:gpu");
+}
+
 TEST_CASE("without a CUDA toolkit there is PTX with its own math, and no cubin") {
   const Workspace work;
   work.write("k.cpp", "#include <cmath>\n[[kiln::kernel]] void k(float *p) { *p = std::sin(*p); }");

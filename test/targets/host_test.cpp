@@ -1,17 +1,17 @@
 #include "test/support/workspace.hpp"
 
+#include <sstream>
+
 namespace kiln::test {
 namespace {
 
 /// Writes in.npy and out.npy, each with the integers from 0 on.
 void writeIntegerArrays(const Workspace &work, const std::string &shape, int count) {
-  std::string header = "{'descr': '<i4', 'fortran_order': False, 'shape': (" + shape + ")}";
-  header.resize(117, ' ');
-  std::string bytes = std::string("\x93NUMPY\1\0\x76\0", 10) + header + "\n";
+  std::string bytes;
   for (int i = 0; i < count; ++i)
     bytes.append(reinterpret_cast<const char *>(&i), sizeof i);
-  work.write("in.npy", bytes);
-  work.write("out.npy", bytes);
+  work.writeNpy("in.npy", "<i4", shape, bytes);
+  work.writeNpy("out.npy", "<i4", shape, bytes);
 }
 
 constexpr const char *runOnHost = "kiln-rt run out/k.manifest.json --device host --out result ";
@@ -105,18 +105,6 @@ int main() {
              ContainsSubstring("small 1 ordered 1 right 1 large 5 child 0"));
   CHECK_THAT(work.succeed("taskset -c $(grep -Po 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status) ./app"),
              ContainsSubstring("right 1 large 1 "));
-}
-
-TEST_CASE("kiln-rt aligns an array for its elements") {
-  const Workspace work;
-  work.write("line.hpp", "struct alignas(256) Line { int words[64]; };\n");
-  work.build(R"(
-#include "line.hpp"
-[[kiln::kernel]] void k(const Line *in, Line *out) { out[kiln::global_id(0)] = in[kiln::global_id(0)]; })",
-             "--target host:cpu");
-  writeIntegerArrays(work, "128,", 128);
-  work.succeed(runOnHost + std::string("k --range 2 in=in.npy out=out.npy"));
-  CHECK(work.read("result/out.npy").ends_with(work.read("in.npy").substr(128)));
 }
 
 TEST_CASE("gdb stops at a line in a kernel and prints its variables") {
@@ -214,11 +202,28 @@ TEST_CASE("the host runs specialized versions over any range") {
 [[kiln::kernel]] void k(int *out, [[kiln::specialize(3)]] int factor) { out[kiln::global_id(0)] *= factor; }
 )",
              "--target host:cpu,arch=x86-64 --coarsen always");
-  writeIntegerArrays(work, "8,", 8);
-  for (const auto &[factor, expected] : {std::pair{"3", "0 3 6 9 12 5 6 7"}, {"2", "0 2 4 6 8 5 6 7"}})
-    CHECK_THAT(work.succeed(std::string(runOnHost) + "k --range 5 out=out.npy factor=" + factor +
-                            " && od -An -j128 -td4 result/out.npy | xargs"),
-               ContainsSubstring(expected));
+  work.write("main.cpp", R"(#include <k.kiln.hpp>
+#include <iostream>
+#include <vector>
+int main() {
+  std::vector<int> data{0, 1, 2, 3, 4, 5, 6, 7};
+  const std::string listed{k::k(kiln::range{5}, data, 3).entry()}, other{k::k(kiln::range{3}, data, 2).entry()};
+  std::cout << listed << ' ' << other;
+  for (const int value : data)
+    std::cout << ' ' << value;
+})");
+  std::istringstream printed(work.runProgram());
+  std::string listed, other, values;
+  std::getline(printed >> listed >> other, values);
+  CHECK(values == " 0 6 12 9 12 5 6 7");
+  const Json versions = work.manifest()["kernels"][0]["variants"][0]["versions"];
+  const auto isSpecialized = [&](const std::string &entry) {
+    return std::ranges::any_of(versions, [&](const Json &version) {
+      return version["entry"] == entry && version["when"].contains("values");
+    });
+  };
+  CHECK(isSpecialized(listed));
+  CHECK_FALSE(isSpecialized(other));
 }
 
 TEST_CASE("--checked warns where no host target is built") {

@@ -48,6 +48,34 @@ TEST_CASE_METHOD(Workspace, "A barrier orders buffers only where items may share
   CHECK_THAT(assembly("alone"), !ContainsSubstring("NonPrivatePointer"));
 }
 
+TEST_CASE_METHOD(Workspace, "A barrier is as wide as the widest fence of its kernel") {
+  build(R"(
+    template <kiln::memory_scope Scope> void publish(int *y) {
+      y[1 + kiln::global_id(0)] = 1;
+      kiln::barrier();
+      if (kiln::local_id(0) == 0)
+        kiln::atomic_ref{*y}.fetch_add(1, kiln::memory_order::release, Scope);
+    }
+    [[kiln::kernel]] void wide(int *y) { publish<kiln::memory_scope::device>(y); }
+    [[kiln::kernel]] void narrow(int *y) { publish<kiln::memory_scope::group>(y); })",
+        "--target vulkan:any");
+  CHECK_THAT(assembly("wide"), ContainsSubstring("OpControlBarrier %uint_2 %uint_5"));
+  CHECK_THAT(assembly("narrow"), ContainsSubstring("OpControlBarrier %uint_2 %uint_2"));
+}
+
+TEST_CASE_METHOD(Workspace, "Local memory counts the padding between arrays") {
+  const Json built = build(R"(
+    [[kiln::kernel]] void k(long *y) {
+      [[kiln::local]] int count;
+      count = y[0];
+      kiln::dynamic_local<long>()[kiln::local_id(0)] = y[1];
+      kiln::barrier();
+      y[2] = kiln::dynamic_local<long>()[count];
+    })",
+                           "--target vulkan:any");
+  CHECK(variantOf(built, "k", "vulkan:any")["requires"]["local_memory"] == 8);
+}
+
 TEST_CASE_METHOD(Workspace, "A driver that takes no SPIR-V 1.5 is refused when compiling") {
   const Run result = compile("[[kiln::kernel]] void k(int *y) { *y = 1; }", "--target vulkan:gpu,spirv=1.3");
   CHECK(result.status == 1);

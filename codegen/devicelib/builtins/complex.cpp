@@ -199,7 +199,7 @@ Complex<T> inverseHyperbolicTan(Complex<T> z) {
   }
   const T x = real::fabs(z.re), y = z.im;
   const T distance = real::hypot(1 - x, y);
-  const T re = distance < T(0x1p-20) ? (real::log(1 + x) - real::log(distance)) / 2
+  const T re = distance < T(0x1p-20) ? (real::log(real::hypot(1 + x, y)) - real::log(distance)) / 2
                                      : real::log1p(4 * x / (distance * distance)) / 4;
   return {real::copysign(re, z.re), real::atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2};
 }

@@ -13,7 +13,7 @@ typedef struct kiln_vulkan_queue {
   void *queue;           /* VkQueue */
   uint32_t queue_family;
   /* The device's VkDeviceCreateInfo. Kiln reads the enabled features from it during the call: from
-   * VkPhysicalDeviceFeatures(2), -Vulkan11Features, -Vulkan12Features and -ShaderAtomicFloatFeaturesEXT. */
+   * VkPhysicalDeviceFeatures(2), -Vulkan11Features to -Vulkan13Features, or the extensions' own structs. */
   const void *device_create_info;
   uint64_t reserved[4]; /* Zeros. */
 } kiln_vulkan_queue;

@@ -68,6 +68,7 @@ std::pair<Cost, Cost> race(const std::string &own, const std::string &peer, int 
   for (int round = 0; round < rounds; ++round) {
     editSources();
     costs[0].push_back(costOf(own));
+    editSources(); // The two may share a kernel, which the cache would serve.
     costs[1].push_back(costOf(peer));
   }
   for (std::vector<Cost> &side : costs)
@@ -95,9 +96,10 @@ std::string outputOf(const std::string &command) {
 void measure() {
   const std::string kiln = "kiln compile -o out --cache-dir cache -j2 ";
   const std::string spirv = " --target opencl:cpu";
-  const std::string clang =
-      "clang -O2 --target=spir64 -emit-llvm -c small.cl -o peer.bc && " KILN_SPIRV_TRANSLATOR
-      " peer.bc -o peer.spv";
+  const std::string translator = KILN_SPIRV_TRANSLATOR;
+  const std::string clang = "clang -O2 --target=spir64 -emit-llvm -c small.cl -o peer.bc && " + translator +
+                            (translator == "llc" ? " -mtriple=spirv64 -filetype=obj" : "") +
+                            " peer.bc -o peer.spv";
   editSources();
   costOf(kiln + "heavy.cpp" + spirv);
   std::printf("\n%-52s %11s %11s %6s  %s\n", "Compiling", "Kiln", "peer", "ratio", "goal");

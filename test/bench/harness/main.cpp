@@ -134,6 +134,11 @@ void compareWithPeers(const Session &session, const std::string &peer) {
 }
 
 int run(const std::vector<std::string> &words) {
+  for (const std::string &name : std::span(words).subspan(3))
+    if (std::ranges::count(suite(), name, &Benchmark::kernel) +
+            std::ranges::count(fp64Suite(), name, &Benchmark::kernel) ==
+        0)
+      fail("there is no such section or kernel", name.c_str());
   const char *const rounds = std::getenv("KILN_BENCH_ROUNDS");
   bool found = false;
   for (const kiln::device &device : kiln::devices()) {

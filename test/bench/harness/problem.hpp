@@ -38,7 +38,7 @@ struct Problem {
 
 struct Benchmark {
   const char *kernel;
-  Problem (*make)(bool gpu); ///< The sizes exceed the caches of either kind of device.
+  Problem (*make)(bool gpu); ///< A streaming kernel's arrays exceed the caches of either kind of device.
 };
 
 std::span<const Benchmark> suite();

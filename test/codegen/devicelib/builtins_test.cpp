@@ -45,8 +45,15 @@ TEMPLATE_TEST_CASE("complex functions are within 16 ULP of the larger part", "[b
     Operands<TestType> operands{3};
     double worst = 0;
     Exact worstAt;
-    for (int i = 0; i < 5000; ++i) {
-      const Complex z = finiteComplex(operands);
+    // Random operands never come close to the branch points.
+    std::vector<Complex> points;
+    for (const Complex point : {Complex{1, 0}, Complex{-1, 0}, Complex{0, 1}, Complex{0, -1}})
+      for (const Complex side : {Complex{0, 1}, Complex{1, 0}, Complex{-1, 1}, Complex{1, -1}})
+        for (TestType step = 0.4; step > 1e-7; step *= TestType(0.7))
+          points.push_back(point + side * step);
+    for (int i = 0; i < 5000; ++i)
+      points.push_back(finiteComplex(operands));
+    for (const Complex z : points) {
       if (const double error = complexError(function(z), exact(z)); error > worst)
         worst = error, worstAt = z;
     }

@@ -28,8 +28,7 @@ bool realsAgree(const Memory &got, const Memory &expected, std::size_t at, doubl
         std::fmax(scale, std::fmin(std::fabs(scalarAt<T>(expected, part)), std::numeric_limits<T>::max()));
   for (std::size_t part = at; part < end; part += sizeof(T)) {
     const T a = scalarAt<T>(got, part), b = scalarAt<T>(expected, part);
-    const bool flushed = sizeof(T) == 4 && a == 0 && std::fpclassify(b) == FP_SUBNORMAL;
-    if (kiln::test::identical(a, b) || flushed)
+    if (kiln::test::identical(a, b))
       continue;
     // Demoted division and square roots have float's bound of 3.
     if (demoted && sizeof(T) == 8
@@ -86,19 +85,26 @@ std::multiset<std::string> linesOf(const std::string &text) {
   return lines;
 }
 
+template <class T>
+void excuseZeros(const Launch &got, Launch &expected, Element element, T limit) {
+  for (std::size_t i = 0; i < got.memories.size(); ++i) {
+    const Memory &memory = got.memories[i];
+    for (std::size_t at = 0; memory.type->element == element && at < memory.bytes.size(); at += sizeof limit)
+      if (scalarAt<T>(memory, at) == 0 && scalarAt<T>(expected.memories[i], at) != 0 &&
+          std::fabs(scalarAt<T>(expected.memories[i], at)) < limit)
+        std::memcpy(&expected.memories[i].bytes[at], &memory.bytes[at], sizeof limit);
+  }
+}
+
 } // namespace
+
+void excuseFlushedFloats(const Launch &got, Launch &expected) {
+  excuseZeros(got, expected, Element::Float, std::numeric_limits<float>::min());
+}
 
 void excuseFlushedDoubles(const Launch &got, Launch &expected) {
   // A function may halve its argument on the way, so the smallest normal results go too.
-  constexpr double limit = 2 * std::numeric_limits<double>::min();
-  for (std::size_t i = 0; i < got.memories.size(); ++i) {
-    const Memory &memory = got.memories[i];
-    for (std::size_t at = 0; memory.type->element == Element::Double && at < memory.bytes.size();
-         at += sizeof limit)
-      if (scalarAt<double>(memory, at) == 0 && scalarAt<double>(expected.memories[i], at) != 0 &&
-          std::fabs(scalarAt<double>(expected.memories[i], at)) < limit)
-        std::memcpy(&expected.memories[i].bytes[at], &memory.bytes[at], sizeof limit);
-  }
+  excuseZeros(got, expected, Element::Double, 2 * std::numeric_limits<double>::min());
 }
 
 std::optional<std::string> difference(const Launch &got, const Launch &expected, bool demoted) {

@@ -1,7 +1,6 @@
 #include "test/conformance/runner/device.hpp"
 
-#include <cstdio>
-#include <unistd.h>
+#include "test/support/capture.hpp"
 
 namespace conformance {
 namespace {
@@ -11,27 +10,6 @@ void check(kiln_status status) {
     throw Unsupported(kiln_last_error());
   if (status != KILN_OK)
     throw std::runtime_error(kiln_last_error());
-}
-
-/// Returns what `action` writes to standard output.
-template <class Action>
-std::string capturingOutput(const Action &action) {
-  std::FILE *const file = std::tmpfile();
-  if (file == nullptr)
-    throw std::runtime_error("cannot create a temporary file");
-  std::fflush(stdout);
-  const int original = dup(STDOUT_FILENO);
-  dup2(fileno(file), STDOUT_FILENO);
-  action();
-  std::fflush(stdout);
-  dup2(original, STDOUT_FILENO);
-  close(original);
-  std::string text;
-  std::fseek(file, 0, SEEK_SET);
-  for (int c = std::fgetc(file); c != EOF; c = std::fgetc(file))
-    text += static_cast<char>(c);
-  std::fclose(file);
-  return text;
 }
 
 kiln_launch_config configOf(const Launch &launch) {
@@ -107,7 +85,7 @@ std::optional<std::string> Device::run(const std::string &manifest, Launch &laun
 
   const kiln_launch_config config = configOf(launch);
   kiln_status status = KILN_OK;
-  launch.printed = capturingOutput([&] {
+  launch.printed = kiln::test::writtenTo(stdout, [&] {
     status = kiln_launch(library.get(), kernel, &config, args.data(), args.size(), nullptr);
     if (status == KILN_OK)
       status = kiln_device_wait(handle_);

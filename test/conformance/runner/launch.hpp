@@ -49,7 +49,8 @@ struct Launch {
 /// With `demoted`, doubles hold only values that a float can.
 Launch prepare(const Case &entry, Shape shape, bool demoted);
 
-/// Accepts the zeros that a device without subnormal doubles gives for the tiniest results.
+/// Accept the zeros that a device without subnormals gives for the tiniest results.
+void excuseFlushedFloats(const Launch &got, Launch &expected);
 void excuseFlushedDoubles(const Launch &got, Launch &expected);
 
 /// Describes where two finished launches differ by more than the case allows.

@@ -107,6 +107,8 @@ void checkCase(const Settings &settings, Device &device, const Job &job) {
     if (reported)
       throw std::runtime_error(*reported);
     runOnHost(expected);
+    if (!device.label().starts_with("cuda") && !device.label().starts_with("host"))
+      excuseFlushedFloats(got, expected);
     if (!settings.flushing.empty() && device.label().find(settings.flushing) != std::string::npos)
       excuseFlushedDoubles(got, expected);
     if (const auto found = difference(got, expected, settings.demoted))

@@ -62,6 +62,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) CUDA_CALL(*device = ordinal)
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
   CUDA_CALL(std::strncpy(name, device == 0 ? "Test Hopper" : "Test Turing", size))
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) CUDA_CALL(std::memset(uuid, 0xa0 + device, sizeof *uuid))
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) CUDA_CALL(std::memset(uuid, 0xb0 + device, sizeof *uuid))
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
   CUDA_CALL(*context = reinterpret_cast<CUcontext>(&primaryContexts.at(device)))
 CUresult cuCtxGetCurrent(CUcontext *context) {

@@ -52,6 +52,10 @@ hipError_t hipGetDevice(int *device) { return *device = fake::currentHipDevice()
 hipError_t hipSetDevice(int device) { return fake::currentHipDevice() = device, hipSuccess; }
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned)
   HIP_CALL(*stream = reinterpret_cast<hipStream_t>(machine().create(Kind::Stream, hipMachineDevice())))
+int hipGetStreamDeviceId(hipStream_t stream) {
+  const fake::Call call(__func__);
+  return machine().find(stream, Kind::Stream)->device - 2;
+}
 hipError_t hipStreamDestroy(hipStream_t stream) { return destroyOnDevice(stream, Kind::Stream); }
 hipError_t hipStreamSynchronize(hipStream_t stream) {
   const fake::Call call(__func__);

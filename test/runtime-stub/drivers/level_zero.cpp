@@ -73,7 +73,13 @@ ZE_TABLE(Driver, driver,
     ZE_CALL("zeDriverGet", listOne(count, drivers, &theDriver));
   table->pfnGetProperties = [](auto, ze_driver_properties_t *properties) ZE_CALL("zeDriverGetProperties",
     expectType(properties, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
-    properties->driverVersion = 0x103))
+    properties->driverVersion = 0x103);
+  table->pfnGetExtensionProperties = [](auto, std::uint32_t *count, ze_driver_extension_properties_t *extensions)
+    ZE_CALL("zeDriverGetExtensionProperties",
+      machine().expect(*count >= 2, "no room for the extensions");
+      *count = 2;
+      std::strcpy(extensions[0].name, ZE_FLOAT_ATOMICS_EXT_NAME);
+      std::strcpy(extensions[1].name, ZE_SUBGROUPS_EXT_NAME)))
 
 ZE_TABLE(Device, device,
   table->pfnGet = [](auto, std::uint32_t *count, ze_device_handle_t *devices)

@@ -183,7 +183,19 @@ void *resolve(const char *library, const char *symbol) {
       setenv(check, "1", 1);
     return dlopen("libze_loader.so.1", RTLD_NOW);
   }();
-  return loader != nullptr ? dlsym(loader, symbol) : nullptr;
+  if (loader == nullptr)
+    return nullptr;
+  // This loader lacks the function. Its stand-in counts a second driver, which then fails to start.
+  const auto initDrivers = +[](std::uint32_t *count, void **drivers, const void *) {
+    const Call call("zeInitDrivers");
+    reinterpret_cast<int (*)(int)>(dlsym(loader, "zeInit"))(0);
+    const int code =
+        reinterpret_cast<int (*)(std::uint32_t *, void **)>(dlsym(loader, "zeDriverGet"))(count, drivers);
+    *count += drivers == nullptr ? 1 : 0;
+    return code;
+  };
+  return std::strcmp(symbol, "zeInitDrivers") == 0 ? reinterpret_cast<void *>(initDrivers)
+                                                   : dlsym(loader, symbol);
 }
 
 } // namespace fake

@@ -67,17 +67,22 @@ void *fake::createForeignOpenClQueue() {
 #define CL_EVENTS cl_uint, const cl_event *, cl_event *
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info key, CL_QUERY) {
-  static const std::map<cl_device_info, std::string> texts{{CL_DEVICE_NAME, "Test Mali"},
-                                                           {CL_DEVICE_VERSION, "OpenCL 3.0"},
-                                                           {CL_DEVICE_PROFILE, "FULL_PROFILE"},
-                                                           {CL_DEVICE_IL_VERSION, "SPIR-V_1.2"}};
+  static const std::map<cl_device_info, std::string> texts{
+      {CL_DEVICE_NAME, "Test Mali"},
+      {CL_DEVICE_VERSION, "OpenCL 3.0"},
+      {CL_DEVICE_PROFILE, "FULL_PROFILE"},
+      {CL_DEVICE_EXTENSIONS, "cl_khr_subgroups cl_khr_subgroup_shuffle"},
+      {CL_DEVICE_IL_VERSION, "SPIR-V_1.2"}};
   static const std::map<cl_device_info, cl_uint> words{{CL_DEVICE_AVAILABLE, CL_TRUE},
                                                        {CL_DEVICE_COMPILER_AVAILABLE, CL_TRUE},
                                                        {CL_DEVICE_ENDIAN_LITTLE, CL_TRUE},
                                                        {CL_DEVICE_ADDRESS_BITS, 64}};
-  static const std::map<cl_device_info, cl_ulong> longs{{CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU},
-                                                        {CL_DEVICE_MAX_WORK_GROUP_SIZE, 512},
-                                                        {CL_DEVICE_LOCAL_MEM_SIZE, 65536}};
+  static const std::map<cl_device_info, cl_ulong> longs{
+      {CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU},
+      {CL_DEVICE_MAX_WORK_GROUP_SIZE, 512},
+      {CL_DEVICE_ATOMIC_FENCE_CAPABILITIES,
+       CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP},
+      {CL_DEVICE_LOCAL_MEM_SIZE, 65536}};
   if (key == CL_DEVICE_PLATFORM)
     return answerWith(device, room, value, needed);
   if (key == CL_DEVICE_MAX_WORK_ITEM_SIZES)
@@ -128,6 +133,9 @@ cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, cl_uint, const cl_ev
   CL_CALL(fake::waitForEvent(queue, *events))
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info, CL_QUERY)
   CL_CALL(answerWith(machine().find(event, Kind::Event)->submitted, room, value, needed))
+cl_int clWaitForEvents(cl_uint, const cl_event *events) CL_CALL(
+  const fake::Object *event = machine().find(*events, Kind::Event);
+  machine().runUpTo(*event->parent, event->submitted))
 cl_int clReleaseEvent(cl_event event) CL_CALL(machine().destroy(event, Kind::Event))
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags, size_t bytes, void *, cl_int *code) {

@@ -34,6 +34,8 @@
   data[kiln::global_id(0)] = tile[last + 1 - kiln::local_size(0) + kiln::local_id(0)];
 }
 
+[[kiln::kernel]] void count_lanes(int *lanes) { lanes[kiln::global_id(0)] = kiln::subgroup_reduce(1); }
+
 [[kiln::kernel]] void expect_positive(std::span<const int> values) { assert(values[kiln::global_id(0)] > 0); }
 
 /// Gives up after some seconds.

@@ -8,9 +8,10 @@
 
 int main(int, char **argv) {
   kiln_device *found = nullptr;
-  if (kiln_device_find(argv[2], sample::library().handle(), &found) != KILN_OK) {
-    std::printf("skipped: %s\n", kiln_last_error());
-    return 77;
+  if (const kiln_status status = kiln_device_find(argv[2], sample::library().handle(), &found);
+      status != KILN_OK) {
+    std::puts(kiln_last_error());
+    return status == KILN_ERROR_NO_DEVICE ? 77 : 1;
   }
   const kiln::device device{argv[2]};
   kiln::set_default_device(device);

@@ -77,6 +77,17 @@ bool vulkanBehaves() {
          holdsOnlyWhatItNeeds();
 }
 
+/// The layers object if the buffer's memory goes while the copy's first parts are in flight.
+bool abandonsLongCopy() {
+  kiln_set_driver_resolver(resolveVulkan);
+  try {
+    const buffer<char> large{device{"vulkan"}, std::vector<char>(20 << 20)};
+    return !fault.hasStruck();
+  } catch (const error &thrown) {
+    return thrown.status() == KILN_ERROR_OUT_OF_MEMORY;
+  }
+}
+
 } // namespace
 } // namespace kiln::test
 
@@ -88,5 +99,6 @@ int main() {
       tally.inject(each.name, VK_ERROR_OUT_OF_HOST_MEMORY, 3, vulkanBehaves);
   for (const char *call : {"vkQueueSubmit", "vkWaitSemaphores", "vkGetSemaphoreCounterValue"})
     tally.inject(call, VK_ERROR_DEVICE_LOST, 3, vulkanBehaves);
+  tally.inject("vkQueueSubmit", VK_ERROR_OUT_OF_HOST_MEMORY, 3, abandonsLongCopy);
   return tally.report();
 }

@@ -6,12 +6,47 @@
 
 #include <catch2/catch_test_macros.hpp>
 
+#include <dlfcn.h>
 #include <numeric>
+#include <optional>
 #include <random>
 
 namespace {
 
 using Ints = std::vector<int>;
+
+/// What the stub has asked of the driver.
+int devicesMade = 0, blocksFreed = 0;
+VkPipelineShaderStageCreateFlags lastStageFlags = 0;
+
+VkResult createDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                      const VkAllocationCallbacks *, VkDevice *made) {
+  ++devicesMade;
+  return vkCreateDevice(physical, info, nullptr, made);
+}
+
+void freeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks *) {
+  ++blocksFreed;
+  vkFreeMemory(device, memory, nullptr);
+}
+
+VkResult createPipelines(VkDevice device, VkPipelineCache cache, std::uint32_t count,
+                         const VkComputePipelineCreateInfo *infos, const VkAllocationCallbacks *,
+                         VkPipeline *made) {
+  lastStageFlags = infos->stage.flags;
+  return vkCreateComputePipelines(device, cache, count, infos, nullptr, made);
+}
+
+void *resolveWatched(const char *library, const char *symbol) {
+  const std::map<std::string_view, void *> watched{
+      {"vkCreateDevice", reinterpret_cast<void *>(createDevice)},
+      {"vkFreeMemory", reinterpret_cast<void *>(freeMemory)},
+      {"vkCreateComputePipelines", reinterpret_cast<void *>(createPipelines)}};
+  void *const opened = dlopen(library, RTLD_NOW);
+  return watched.contains(symbol) ? watched.at(symbol) : opened != nullptr ? dlsym(opened, symbol) : nullptr;
+}
+
+const bool isWatching = (kiln_set_driver_resolver(resolveWatched), true);
 
 kiln_vulkan_queue queueOf(const engine::Device &theirs) {
   return {theirs.physical,    theirs.handle,
@@ -21,8 +56,10 @@ kiln_vulkan_queue queueOf(const engine::Device &theirs) {
 
 } // namespace
 
+// This comes first, while the stub has no device of its own.
 TEST_CASE("A caller's Vulkan device, queue and buffer are adopted, and let go of") {
   const kiln::device listed{"vulkan"};
+  const int madeBefore = devicesMade;
   for (int round = 0; round < 2; ++round) {
     const engine::Device theirs(listed.name());
     const engine::Buffer memory = theirs.createBuffer(8, true);
@@ -39,7 +76,9 @@ TEST_CASE("A caller's Vulkan device, queue and buffer are adopted, and let go of
     const kiln::buffer<int> ours{device, 2, 10};
     CHECK(sample::axpy(kiln::range{2}.on(queue), 2, ours, y).seconds() >= 0);
     CHECK(Ints(values, values + 2) == Ints{21, 22});
+    CHECK(kiln::buffer<int>::adopt(device, memory.handle, 1).to_vector() == Ints{21});
     CHECK(y.to_vector() == Ints{21, 22});
+    CHECK(devicesMade == madeBefore);
 
     CHECK_THROWS(listed.detach());
     device.detach();
@@ -98,6 +137,29 @@ TEST_CASE("Buffers that are cut from shared blocks never overlap") {
     }
   }
   CHECK_THROWS(kiln::buffer<char>{device, std::size_t{1} << 60});
+}
+
+TEST_CASE("A small buffer does not keep a large one's memory") {
+  const kiln::device device{"vulkan"};
+  std::optional<kiln::buffer<char>> large{std::in_place, device, 20 << 20};
+  const kiln::buffer<char> small{device, 1};
+  const int freedBefore = blocksFreed;
+  large.reset();
+  CHECK(blocksFreed == freedBefore + 1);
+}
+
+TEST_CASE("Full subgroups are asked for where a kernel uses them and Vulkan allows it") {
+  const kiln::device_scope scope{"vulkan"};
+  Ints lanes(128);
+  sample::count_lanes(kiln::range{128}.group(128), lanes);
+  CHECK(lastStageFlags == VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT);
+  CHECK(lanes == Ints(128, lanes[0]));
+  sample::count_lanes(kiln::range{3}.group(3), lanes);
+  CHECK(lastStageFlags == 0);
+  CHECK(lanes[2] == 3);
+  lastStageFlags = ~0U;
+  sample::reverse_groups(kiln::range{128}.group(128).local_bytes(512), lanes);
+  CHECK(lastStageFlags == 0);
 }
 
 TEST_CASE("Copies longer than the staging ring, and more launches than command buffers, keep their order") {
