@@ -1,6 +1,7 @@
 #include "codegen/installation.hpp"
 
 #include "codegen/diagnostic.hpp"
+#include "codegen/write_in_place.hpp"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
@@ -47,19 +48,17 @@ Expected<std::string> runFilter(StringRef program, ArrayRef<StringRef> arguments
   const std::string outputPath = folder + "/output";
   const std::string logPath = folder + "/log";
 
-  if (Error error = writeToOutput(inputPath, [&](raw_ostream &out) {
-        out << input;
-        return Error::success();
-      }))
-    return inputError("cannot write " + toString(std::move(error)));
+  if (const std::error_code failure = writeInPlace(inputPath, input))
+    return inputError("cannot write " + inputPath + ": " + failure.message());
 
   SmallVector<StringRef> command{program};
   for (const StringRef argument : arguments)
     command.push_back(argument == "INPUT" ? inputPath : argument == "OUTPUT" ? outputPath : argument);
+  const StringRef printedPath = is_contained(arguments, "OUTPUT") ? logPath : outputPath;
   std::string reason;
   const int status =
-      sys::ExecuteAndWait(program, command, std::nullopt, {StringRef(), logPath, logPath}, 0, 0, &reason);
-  const auto output = MemoryBuffer::getFile(is_contained(arguments, "OUTPUT") ? outputPath : logPath);
+      sys::ExecuteAndWait(program, command, std::nullopt, {StringRef(), printedPath, logPath}, 0, 0, &reason);
+  const auto output = MemoryBuffer::getFile(outputPath);
   if (status == 0 && output)
     return (*output)->getBuffer().str();
 

@@ -97,12 +97,11 @@ void setSyncScope(llvm::Instruction &atomic, llvm::SyncScope::ID scope);
 inline Scope fenceScope(const llvm::CallInst &fence) {
   return static_cast<Scope>(llvm::cast<llvm::ConstantInt>(fence.getArgOperand(1))->getZExtValue());
 }
-/// Acquire-release or sequentially consistent.
 inline bool isDeviceFence(const llvm::Instruction &instruction) {
   return builtinOf(&instruction) == Builtin::Fence &&
          fenceScope(llvm::cast<llvm::CallInst>(instruction)) == Scope::Device;
 }
-
+/// Acquire-release or sequentially consistent.
 inline llvm::AtomicOrdering fenceOrder(const llvm::CallInst &fence) {
   return llvm::cast<llvm::ConstantInt>(fence.getArgOperand(0))->equalsInt(__ATOMIC_SEQ_CST)
              ? llvm::AtomicOrdering::SequentiallyConsistent

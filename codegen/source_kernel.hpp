@@ -17,6 +17,7 @@ struct SourceKernel {
   detail::Kernel signature;  ///< Without variants and access.
   std::string parameterList; ///< "(float, float *)", which tells overloads apart.
   Location location;
+  Location instantiation; ///< Of a template; otherwise the same as `location`.
   std::vector<Location> parameterLocations;
   std::vector<std::string> headers; ///< What declares its types: "<array>", or the path of a user's header.
 

@@ -1,6 +1,7 @@
 #include "codegen/unit.hpp"
 
 #include "codegen/ir.hpp"
+#include "codegen/write_in_place.hpp"
 
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/FileSystem.h>
@@ -25,12 +26,8 @@ void keepFile(const Unit &unit, const Twine &suffix, StringRef contents) {
   static std::atomic<unsigned> sequence;
   const std::string path = formatv("{0}/{1}.{2,0+4}.{3}", unit.options.keepDirectory, symbolFor(unit.source),
                                    sequence++, suffix.str());
-  std::error_code failure = sys::fs::create_directories(unit.options.keepDirectory);
-  raw_fd_ostream out(path, failure);
-  if (!failure)
-    out << contents;
-  out.close();
-  out.clear_error();
+  if (!sys::fs::create_directories(unit.options.keepDirectory))
+    (void)writeInPlace(path, contents).value();
 }
 
 Error runPasses(Unit &unit, ArrayRef<Pass> passes) {

@@ -67,6 +67,7 @@ public:
 
   FoundKernel read() {
     kernel.source.location = locate(context.getSourceManager(), function.getLocation());
+    kernel.source.instantiation = locate(context.getSourceManager(), placeOfUse());
     if (!function.getReturnType()->isVoidType())
       refuse(function.getLocation(), "a kernel returns void; write its result to an array");
     if (function.isVariadic() || function.isConsteval() || !function.getIdentifier()) {
@@ -84,6 +85,11 @@ public:
 private:
   void refuse(SourceLocation location, const Twine &text) const {
     report(context.getDiagnostics(), location, text);
+  }
+
+  SourceLocation placeOfUse() const {
+    return function.getPointOfInstantiation().isValid() ? function.getPointOfInstantiation()
+                                                        : function.getLocation();
   }
 
   void readName() {
@@ -114,9 +120,7 @@ private:
         readTemplateArgument(element, withType, shown);
       return;
     }
-    const SourceLocation use = function.getPointOfInstantiation().isValid()
-                                   ? function.getPointOfInstantiation()
-                                   : function.getLocation();
+    const SourceLocation use = placeOfUse();
     const bool isType = argument.getKind() == TemplateArgument::Type;
     if (!isType && argument.getKind() != TemplateArgument::Integral)
       return refuse(use, "a kernel's template arguments are types, integers and enumerators");

@@ -113,11 +113,17 @@ Expected<std::string> linkSharedObject(StringRef object, ArrayRef<const char *> 
   const std::optional<std::string> linker = findLinker();
   if (!linker)
     return internalError("cannot find the linker ld.lld");
-  if (imports.empty())
-    return runFilter(*linker, {"-shared", "--threads=1", "--no-undefined", "INPUT", "-o", "OUTPUT"}, object);
-  if (Error error = checkImports(object, imports))
+  if (Error error = imports.empty() ? Error::success() : checkImports(object, imports))
     return error;
-  return runFilter(*linker, {"-shared", "--threads=1", "--eh-frame-hdr", "INPUT", "-o", "OUTPUT"}, object);
+  // It prints the result, because it would replace each '%' in the path of a file.
+  const char *flag = imports.empty() ? "--no-undefined" : "--eh-frame-hdr";
+  Expected<std::string> linked =
+      runFilter(*linker, {"-shared", "--threads=1", flag, "INPUT", "-o", "-"}, object);
+  // A failed print leaves its exit code at 0. The table of sections comes last, so parsing shows the loss.
+  if (linked &&
+      errorToBool(object::ObjectFile::createObjectFile(MemoryBufferRef(*linked, "kernel")).takeError()))
+    return inputError("ld.lld could not write all of its output; the folder for temporary files may be full");
+  return linked;
 }
 
 Expected<std::string> disassembleObject(StringRef object) {

@@ -62,7 +62,8 @@ Error relaxAtomics(Unit &unit) {
     if (builtinOf(instruction) == Builtin::Fence) {
       settleFence(cast<CallInst>(*instruction));
     } else if (auto *fence = dyn_cast<FenceInst>(instruction)) {
-      fenceBefore(*fence, AtomicOrdering::SequentiallyConsistent, Scope::Device);
+      fenceBefore(*fence, AtomicOrdering::SequentiallyConsistent,
+                  fence->getSyncScopeID() == SyncScope::SingleThread ? Scope::Group : Scope::Device);
       fence->eraseFromParent();
     } else if (const std::optional<unsigned> operand = addressOperand(*instruction);
                operand && instruction->isAtomic()) {

@@ -65,8 +65,8 @@ std::string describeOptions(const BackendInput &input) {
 }
 
 std::string describeAttributes(const SourceKernel &kernel) {
-  const auto &[signature, parameterList, location, parameterLocations, headers, groupSize, subgroupSize,
-               fp64Policy, specializations, factsRead, bitcode] = kernel;
+  const auto &[signature, parameterList, location, instantiation, parameterLocations, headers, groupSize,
+               subgroupSize, fp64Policy, specializations, factsRead, bitcode] = kernel;
   std::string text =
       formatv("{0} {1} {2}", parameterList, make_range(groupSize.begin(), groupSize.end()), subgroupSize);
   for (const auto &[arg, values] : specializations)

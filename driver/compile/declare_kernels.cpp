@@ -45,6 +45,7 @@ std::string includeFor(const Job &job, const std::string &header) {
 
 struct Declared {
   const SourceKernel *kernel;
+  const Reading *reading;
   std::string_view target;
 };
 
@@ -62,28 +63,38 @@ llvm::Error checkAgainst(const Declared &first, const Declared &second) {
   return inputError(diagnostic);
 }
 
+/// Whether each of two kernels stands in the other's place for some target.
+bool replaceEachOther(const Declared &first, const Declared &second) {
+  const auto lacks = [](const Reading &reading, const SourceKernel &kernel) {
+    return llvm::none_of(reading.kernels, [&](const SourceKernel &other) {
+      return other.signature.name == kernel.signature.name;
+    });
+  };
+  return first.reading != second.reading && first.kernel->signature.name != second.kernel->signature.name &&
+         lacks(*second.reading, *first.kernel) && lacks(*first.reading, *second.kernel);
+}
+
 } // namespace
 
 llvm::Expected<detail::Manifest> declareKernels(const Job &job, std::vector<Reading> &readings) {
   nameOverloads(readings);
   std::map<std::string, Declared> byName;
-  // An overload's name holds its parameters, so only its place says that it is the same kernel.
+  // An overload's name holds its parameters, and an instantiation's its arguments, so only its place says
+  // that it is the same kernel.
   std::map<std::pair<Location, std::string>, Declared> byPlace;
   std::set<std::string> headers;
   for (const Reading &reading : readings)
     for (const SourceKernel &kernel : reading.kernels) {
-      const Declared declared{&kernel, job.targets[reading.targets.front()].stated.name};
+      const Declared declared{&kernel, &reading, job.targets[reading.targets.front()].stated.name};
       const std::string &name = kernel.signature.name;
-      const Declared &samePlace =
-          byPlace.try_emplace({kernel.location, name.substr(0, name.find('('))}, declared).first->second;
       if (llvm::Error error = checkAgainst(byName.try_emplace(name, declared).first->second, declared))
         return error;
-      if (samePlace.target != declared.target && samePlace.kernel->signature.name != name &&
-          llvm::none_of(reading.kernels, [&](const SourceKernel &other) {
-            return other.signature.name == samePlace.kernel->signature.name;
-          }))
-        if (llvm::Error error = checkAgainst(samePlace, declared))
-          return error;
+      for (const auto &place : {std::pair{kernel.location, name.substr(0, name.find('('))},
+                                std::pair{kernel.instantiation, kernel.signature.function}})
+        if (const Declared &samePlace = byPlace.try_emplace(place, declared).first->second;
+            replaceEachOther(samePlace, declared))
+          if (llvm::Error error = checkAgainst(samePlace, declared))
+            return error;
       headers.insert(kernel.headers.begin(), kernel.headers.end());
     }
   if (byName.empty())

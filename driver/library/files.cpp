@@ -1,6 +1,7 @@
 #include "driver/library/files.hpp"
 
 #include "codegen/diagnostic.hpp"
+#include "codegen/write_in_place.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Errno.h>
@@ -22,19 +23,6 @@ constexpr unsigned stagedDigits = 8;
 
 Error cannotWrite(const std::string &path, const std::string &reason) {
   return inputError("cannot write " + path + ": " + reason);
-}
-
-std::error_code writeInPlace(const std::string &path, StringRef contents,
-                             sys::fs::CreationDisposition disposition) {
-  std::error_code code;
-  raw_fd_ostream out(path, code, disposition);
-  if (code)
-    return code;
-  out << contents;
-  out.close();
-  code = out.error();
-  out.clear_error();
-  return code;
 }
 
 } // namespace
@@ -93,7 +81,7 @@ Error writeNamedFile(const std::string &path, StringRef contents) {
   sys::fs::file_status status;
   if (sys::fs::status(path, status, false) || sys::fs::is_regular_file(status))
     return replaceFile(path, contents);
-  const std::error_code code = writeInPlace(path, contents, sys::fs::CD_CreateAlways);
+  const std::error_code code = writeInPlace(path, contents);
   return code ? cannotWrite(path, code.message()) : Error::success();
 }
 

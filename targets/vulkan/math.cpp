@@ -148,6 +148,17 @@ Value *copySign(IRBuilder<> &builder, Value *magnitude, Value *sign) {
   return builder.CreateBitCast(builder.CreateOr(rest, top), magnitude->getType());
 }
 
+/// Without AVX-512, lavapipe 26 rounds and truncates a double as it would a float. Its Floor is right.
+Value *roundDouble(IRBuilder<> &builder, Intrinsic::ID id, Value *x) {
+  Value *size = callExtended(builder, GLSLstd450FAbs, x);
+  if (id == Intrinsic::trunc)
+    return copySign(builder, callExtended(builder, GLSLstd450Floor, size), x);
+  // From here on every double is whole, so the sum is rounded to one.
+  Value *limit = ConstantFP::get(x->getType(), 0x1p52);
+  Value *whole = builder.CreateFSub(builder.CreateFAdd(size, limit), limit);
+  return builder.CreateSelect(builder.CreateFCmpOLT(size, limit), copySign(builder, whole, x), x);
+}
+
 Value *withoutIntrinsic(IRBuilder<> &builder, IntrinsicInst &call) {
   static constexpr std::pair<Intrinsic::ID, GLSLstd450> extended[] = {
       {Intrinsic::sqrt, GLSLstd450Sqrt},   {Intrinsic::fabs, GLSLstd450FAbs},
@@ -156,6 +167,8 @@ Value *withoutIntrinsic(IRBuilder<> &builder, IntrinsicInst &call) {
       {Intrinsic::minnum, GLSLstd450NMin}, {Intrinsic::maxnum, GLSLstd450NMax},
   };
   const Intrinsic::ID id = call.getIntrinsicID();
+  if (call.getType()->isDoubleTy() && (id == Intrinsic::rint || id == Intrinsic::trunc))
+    return roundDouble(builder, id, call.getArgOperand(0));
   for (const auto &[intrinsic, instruction] : extended)
     if (id == intrinsic)
       return callExtended(builder, instruction, operandsOf(call));

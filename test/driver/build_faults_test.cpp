@@ -111,6 +111,26 @@ TEST_CASE("a child that dies fails the build by name, and nothing of it is kept"
   work.succeed("diff -r out v1 && ! ls cache/results/[0-9a-f]*");
 }
 
+TEST_CASE("a binary that the linker cut short is an error, though the linker reports none") {
+  const Workspace work;
+  writeFaultySource(work);
+  work.write("cut.cpp", R"(
+#include <cerrno>
+#include <dlfcn.h>
+#include <sys/types.h>
+extern "C" ssize_t write(int fd, const void *p, size_t n) {
+  if (fd == 1 && n == 1) return errno = ENOSPC, -1;
+  return reinterpret_cast<decltype(&write)>(dlsym(RTLD_NEXT, "write"))(fd, p, n - (fd == 1));
+})");
+  work.succeed("g++ -shared -fPIC cut.cpp -o cut.so -ldl");
+  for (const std::string target : {"host:cpu", "amd-gfx942"}) {
+    const Run run =
+        work.run("LD_PRELOAD=$PWD/cut.so kiln compile k.cpp -o out -DVALUE=1 --no-cache --target " + target);
+    CHECK(run.status == 1);
+    CHECK_THAT(run.output, ContainsSubstring("could not write all of its output"));
+  }
+}
+
 TEST_CASE("an output never replaces an input, a link or a device") {
   const Workspace work;
   writeFaultySource(work);

@@ -2,6 +2,7 @@
 #include "test/support/workspace.hpp"
 
 #include <set>
+#include <sstream>
 
 namespace kiln::test {
 
@@ -131,16 +132,39 @@ TEST_CASE("listed values get versions of their own, and others the general one")
   work.write("main.cpp", R"(#include <k.kiln.hpp>
 #include <cstdio>
 int main() {
-  for (const auto &[n, x] : {std::pair{-5, 0.5F}, {3, 2.0F}, {4, 0.5F}}) {
+  for (const auto &[n, x] : {std::pair{-5, 0.5F}, {3, 2.0F}, {4, 0.5F}, {5, 2.0F}}) {
     const kiln::event done = k::k(kiln::range{1}, n, x);
     done.wait();
-    std::puts(std::string(done.entry()) == "kiln_k" ? "general" : "special");
+    std::printf(" %s\n", std::string(done.entry()).c_str());
   }
 })");
-  CHECK(work.runProgram() == "-5005 0.5\nspecial\n3003 2\ngeneral\n4004 0.5\ngeneral\n");
+  std::istringstream printed(work.runProgram());
+  const Json &versions = manifest["kernels"][0]["variants"][0]["versions"];
+  for (const auto &[expected, listed] : {std::pair{"-5005", 2U}, {"3003", 1U}, {"4004", 1U}, {"5005", 0U}}) {
+    std::string product, x, entry;
+    printed >> product >> x >> entry;
+    CHECK(product == expected);
+    CHECK(countFixedValues(versions, entry) == listed);
+  }
   const Json &first = manifest["kernels"][0]["variants"][0]["versions"][0];
   CHECK(first["when"]["values"].size() == 2);
   CHECK(std::ranges::none_of(first["params"], [](const Json &param) { return param["kind"] == "value"; }));
+}
+
+TEST_CASE("an instantiation's parameters may not depend on the target, but the list of instantiations may") {
+  const Workspace work;
+  const std::string pattern = "\ntemplate <class T> [[kiln::kernel]] void k(T *p) { *p = 1; }";
+  const std::string targets = "--target intel-pvc --target intel-tgl";
+  const std::string source = pattern + " // error: differs between targets\ntemplate void k(kiln::real *);";
+  checkDiagnostics(source, work.compile(source, targets).output);
+  work.build(pattern + R"(
+#if KILN_TARGET_FP64
+#define ALL template void k(double *); template void k(float *);
+#else
+#define ALL template void k(float *);
+#endif
+ALL)",
+             targets);
 }
 
 TEST_CASE("only the kernel that does not fit a target is reported") {

@@ -104,6 +104,13 @@ const Json &variantOf(const Json &manifest, const std::string &kernel, const std
   return findBy(kernelOf(manifest, kernel).at("variants"), "target", target);
 }
 
+std::size_t countFixedValues(const Json &versions, const std::string &entry) {
+  for (const Json &version : versions)
+    if (version["entry"] == entry)
+      return version["when"].value("values", Json::array()).size();
+  return 0;
+}
+
 void checkDiagnostics(const std::string &source, const std::string &output) {
   INFO(source << "\n" << output);
   const std::vector<std::string> printed = linesOf(output);

@@ -58,6 +58,8 @@ private:
 
 const Json &kernelOf(const Json &manifest, const std::string &name);
 const Json &variantOf(const Json &manifest, const std::string &kernel, const std::string &target);
+/// How many parameters the entry point was specialized for.
+std::size_t countFixedValues(const Json &versions, const std::string &entry);
 
 /// Checks each "// KIND: TEXT" in a source against a line "k.cpp:LINE:COLUMN: KIND: ...TEXT..." of the
 /// output.

@@ -37,6 +37,7 @@ TEST_CASE("only an order between groups requires device_fences") {
   const std::string source = R"(
 [[kiln::kernel]] void relaxed(int *p) { kiln::atomic_ref{*p}.fetch_add(1); kiln::barrier(); }
 [[kiln::kernel]] void near(int *p) { kiln::atomic_ref{*p}.store(1, kiln::memory_order::seq_cst, kiln::memory_scope::group); }
+[[kiln::kernel]] void own(int *p) { *p = 1; __atomic_signal_fence(__ATOMIC_SEQ_CST); }
 [[kiln::kernel]] void far(int *p) { kiln::atomic_ref{*p}.store(1, kiln::memory_order::release); } // error: device_fences=off
 [[kiln::kernel]] void fence() { kiln::atomic_fence(kiln::memory_order::acquire); } // error: device_fences=off
 )";

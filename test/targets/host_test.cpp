@@ -217,13 +217,8 @@ int main() {
   std::getline(printed >> listed >> other, values);
   CHECK(values == " 0 6 12 9 12 5 6 7");
   const Json versions = work.manifest()["kernels"][0]["variants"][0]["versions"];
-  const auto isSpecialized = [&](const std::string &entry) {
-    return std::ranges::any_of(versions, [&](const Json &version) {
-      return version["entry"] == entry && version["when"].contains("values");
-    });
-  };
-  CHECK(isSpecialized(listed));
-  CHECK_FALSE(isSpecialized(other));
+  CHECK(countFixedValues(versions, listed) == 1);
+  CHECK(countFixedValues(versions, other) == 0);
 }
 
 TEST_CASE("--checked warns where no host target is built") {

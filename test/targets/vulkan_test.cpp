@@ -76,6 +76,12 @@ TEST_CASE_METHOD(Workspace, "Local memory counts the padding between arrays") {
   CHECK(variantOf(built, "k", "vulkan:any")["requires"]["local_memory"] == 8);
 }
 
+TEST_CASE_METHOD(Workspace, "A double is rounded without the instructions that lavapipe gets wrong") {
+  build("[[kiln::kernel]] void k(double *y) { *y = __builtin_rint(y[0]) + __builtin_trunc(y[1]); }",
+        "--target vulkan:any");
+  CHECK_THAT(assembly("k"), !ContainsSubstring("RoundEven") && !ContainsSubstring("Trunc"));
+}
+
 TEST_CASE_METHOD(Workspace, "A driver that takes no SPIR-V 1.5 is refused when compiling") {
   const Run result = compile("[[kiln::kernel]] void k(int *y) { *y = 1; }", "--target vulkan:gpu,spirv=1.3");
   CHECK(result.status == 1);

@@ -107,7 +107,8 @@ void checkCase(const Settings &settings, Device &device, const Job &job) {
     if (reported)
       throw std::runtime_error(*reported);
     runOnHost(expected);
-    if (!device.label().starts_with("cuda") && !device.label().starts_with("host"))
+    if (const std::string label = device.label();
+        label.starts_with("opencl") || label.starts_with("level_zero") || label.starts_with("vulkan"))
       excuseFlushedFloats(got, expected);
     if (!settings.flushing.empty() && device.label().find(settings.flushing) != std::string::npos)
       excuseFlushedDoubles(got, expected);
