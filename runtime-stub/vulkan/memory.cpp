@@ -21,6 +21,11 @@ std::optional<std::uint32_t> findType(const VkPhysicalDeviceMemoryProperties &me
   return std::nullopt;
 }
 
+std::uint64_t addressOf(VkDevice device, VkBuffer buffer) {
+  const VkBufferDeviceAddressInfo info{KILN_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer};
+  return calls.vkGetBufferDeviceAddress(device, &info);
+}
+
 } // namespace
 
 Status Memory::createBlock(std::size_t bytes, bool forHost, Block &block) {
@@ -47,7 +52,11 @@ Status Memory::createBlock(std::size_t bytes, bool forHost, Block &block) {
   const VkMemoryAllocateInfo allocation{KILN_VK_TYPE(MEMORY_ALLOCATE_INFO), .pNext = &addressed,
                                         .allocationSize = needs.size, .memoryTypeIndex = type};
   KILN_TRY(KILN_VK_CREATE(vkAllocateMemory, stream.device, allocation, block.memory));
-  return KILN_VK(vkBindBufferMemory, stream.device, block.buffer, block.memory, 0);
+  KILN_TRY(KILN_VK(vkBindBufferMemory, stream.device, block.buffer, block.memory, 0));
+  // Lavapipe 25 shows in no other way that it could not map the memory.
+  return outcome("vkGetBufferDeviceAddress", addressOf(stream.device, block.buffer) == UINT64_MAX
+                                                 ? VK_ERROR_MEMORY_MAP_FAILED
+                                                 : VK_SUCCESS);
 }
 
 void Memory::destroyBlock(Block &block) const {
@@ -58,8 +67,7 @@ void Memory::destroyBlock(Block &block) const {
 }
 
 void Memory::addBlock(std::unique_ptr<Block> block, std::size_t bytes) {
-  const VkBufferDeviceAddressInfo info{KILN_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = block->buffer};
-  const std::uint64_t start = calls.vkGetBufferDeviceAddress(stream.device, &info);
+  const std::uint64_t start = addressOf(stream.device, block->buffer);
   block->addresses = {start, start + bytes};
   block->next = std::move(blocks);
   blocks = std::move(block);

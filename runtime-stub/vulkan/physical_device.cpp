@@ -2,6 +2,7 @@
 
 #include "targets/descriptor/text.hpp"
 
+#include <cstdlib>
 #include <cstring>
 
 namespace kiln::stub::vk {
@@ -124,6 +125,13 @@ void chooseFeatures(const Features &offered, const Properties &properties, Featu
   enabled.subgroups.computeFullSubgroups = offered.subgroups.computeFullSubgroups;
 }
 
+/// Release 22 gives wrong results for valid modules, and 25 is the oldest that is known to be right.
+bool isOldLavapipe(const VkPhysicalDeviceVulkan12Properties &driver) {
+  // Its `driverVersion` may be 1. The text starts as in "Mesa 22.3.6".
+  return driver.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
+         std::strtol(driver.driverInfo + std::strlen("Mesa "), nullptr, 10) < 25;
+}
+
 void describeHardware(const Properties &properties, DeviceFacts &facts) {
   const VkPhysicalDeviceProperties &core = properties.core.properties;
   facts.name = core.deviceName;
@@ -163,6 +171,8 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
   properties.core.pNext = &properties.v11;
   properties.v12.pNext = extensions.maintenance4 ? &properties.buffers : nullptr;
   calls.vkGetPhysicalDeviceProperties2(handle, &properties.core);
+  if (isOldLavapipe(properties.v12))
+    return fail(KILN_ERROR_DRIVER, "'%s' needs Mesa 25 or later", core.deviceName);
   calls.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
   Features offered;
   if (made != nullptr)

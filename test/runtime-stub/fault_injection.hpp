@@ -93,6 +93,23 @@ inline void *wrap(const std::vector<Wrapped> &wrappers, std::string_view symbol,
   return found->address;
 }
 
+enum Verdict : std::uint8_t { Survived, Misbehaved, NotReached };
+
+template <class Judge>
+int verdictOfChild(Judge judge) {
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    const Verdict verdict = judge();
+    std::fflush(nullptr);
+    _exit(verdict);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : Misbehaved;
+}
+
 struct Tally {
   int survived = 0;
   int failed = 0;
@@ -100,20 +117,11 @@ struct Tally {
   /// Makes the first call of a function fail, then the second, and so on up to `most`. `behaves` runs in the
   /// child.
   void inject(const char *call, int code, int most, bool (*behaves)()) {
-    enum Verdict : std::uint8_t { Survived, Misbehaved, NotReached };
     for (int countdown = 0; countdown < most; ++countdown) {
-      std::fflush(nullptr);
-      const pid_t child = fork();
-      if (child == 0) {
-        alarm(60);
+      const int verdict = verdictOfChild([&] {
         fault = {call, countdown, code};
-        const Verdict verdict = !behaves() ? Misbehaved : fault.hasStruck() ? Survived : NotReached;
-        std::fflush(nullptr);
-        _exit(verdict);
-      }
-      int status = 0;
-      waitpid(child, &status, 0);
-      const int verdict = WIFEXITED(status) ? WEXITSTATUS(status) : Misbehaved;
+        return !behaves() ? Misbehaved : fault.hasStruck() ? Survived : NotReached;
+      });
       if (verdict == NotReached && countdown > 0)
         return;
       if (verdict != Survived) {
@@ -124,6 +132,14 @@ struct Tally {
       }
       ++survived;
     }
+  }
+
+  /// For a fault that is no error code, which `behaves` brings about itself.
+  void endure(const char *what, bool (*behaves)()) {
+    const bool passes = verdictOfChild([&] { return behaves() ? Survived : Misbehaved; }) == Survived;
+    ++(passes ? survived : failed);
+    if (!passes)
+      std::printf("FAIL: %s: the stub misbehaves\n", what);
   }
 
   int report() const {

@@ -88,6 +88,44 @@ bool abandonsLongCopy() {
   }
 }
 
+template <int Release>
+void poseAsLavapipe(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
+  reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(inLoader("vkGetPhysicalDeviceProperties2"))(
+      device, properties);
+  for (auto *next = static_cast<VkBaseOutStructure *>(properties->pNext); next != nullptr; next = next->pNext)
+    if (next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES) {
+      auto &driver = *reinterpret_cast<VkPhysicalDeviceVulkan12Properties *>(next);
+      driver.driverID = VK_DRIVER_ID_MESA_LLVMPIPE;
+      std::snprintf(driver.driverInfo, sizeof driver.driverInfo, "Mesa %d.3.6 (LLVM 15.0.6)", Release);
+    }
+}
+
+template <int Release, kiln_status Expected>
+bool judgesLavapipe() {
+  kiln_set_driver_resolver([](const char *, const char *symbol) {
+    return symbol == std::string_view("vkGetPhysicalDeviceProperties2")
+               ? reinterpret_cast<void *>(poseAsLavapipe<Release>)
+               : inLoader(symbol);
+  });
+  return tryLaunches().status() == Expected;
+}
+
+VkDeviceAddress noAddressAtFirst(VkDevice device, const VkBufferDeviceAddressInfo *info) {
+  static const auto real =
+      reinterpret_cast<PFN_vkGetBufferDeviceAddress>(inLoader("vkGetBufferDeviceAddress"));
+  static int count = 0;
+  return ++count == 1 ? UINT64_MAX : real(device, info);
+}
+
+bool refusesUnmappedMemory() {
+  kiln_set_driver_resolver([](const char *library, const char *symbol) {
+    return symbol == std::string_view("vkGetBufferDeviceAddress") ? reinterpret_cast<void *>(noAddressAtFirst)
+                                                                  : resolveVulkan(library, symbol);
+  });
+  return std::string_view(tryLaunches().what()).find("vkGetBufferDeviceAddress") != std::string_view::npos &&
+         tryLaunches().status() == KILN_OK && holdsOnlyWhatItNeeds();
+}
+
 } // namespace
 } // namespace kiln::test
 
@@ -100,5 +138,8 @@ int main() {
   for (const char *call : {"vkQueueSubmit", "vkWaitSemaphores", "vkGetSemaphoreCounterValue"})
     tally.inject(call, VK_ERROR_DEVICE_LOST, 3, vulkanBehaves);
   tally.inject("vkQueueSubmit", VK_ERROR_OUT_OF_HOST_MEMORY, 3, abandonsLongCopy);
+  tally.endure("lavapipe 24", judgesLavapipe<24, KILN_ERROR_NO_DEVICE>);
+  tally.endure("lavapipe 25", judgesLavapipe<25, KILN_OK>);
+  tally.endure("memory with no address", refusesUnmappedMemory);
   return tally.report();
 }
