@@ -125,7 +125,7 @@ TEST_CASE("a launch that disagrees with the group size is refused with both size
 TEST_CASE("listed values get versions of their own, and others the general one") {
   const Workspace work;
   const Json manifest = work.build(R"(
-[[kiln::kernel]] void k([[kiln::specialize(3, -5)]] int n, [[kiln::specialize(0.5)]] float x) { kiln::print("{} {}", n * 1001, x); }
+[[kiln::kernel]] void k([[kiln::specialize(3, -5)]] int n, [[kiln::specialize(0.5)]] float x) { kiln::print("{} {}\n", n * 1001, x); }
 )",
                                    "--target opencl:cpu");
   CHECK_THAT(work.assembly("k"), ContainsSubstring("3003"));
@@ -135,15 +135,18 @@ int main() {
   for (const auto &[n, x] : {std::pair{-5, 0.5F}, {3, 2.0F}, {4, 0.5F}, {5, 2.0F}}) {
     const kiln::event done = k::k(kiln::range{1}, n, x);
     done.wait();
-    std::printf(" %s\n", std::string(done.entry()).c_str());
+    std::puts(std::string(done.entry()).c_str());
   }
 })");
   std::istringstream printed(work.runProgram());
   const Json &versions = manifest["kernels"][0]["variants"][0]["versions"];
-  for (const auto &[expected, listed] : {std::pair{"-5005", 2U}, {"3003", 1U}, {"4004", 1U}, {"5005", 0U}}) {
-    std::string product, x, entry;
-    printed >> product >> x >> entry;
-    CHECK(product == expected);
+  for (const auto &[expected, listed] :
+       {std::pair{"-5005 0.5", 2U}, {"3003 2", 1U}, {"4004 0.5", 1U}, {"5005 2", 0U}}) {
+    std::string values, entry;
+    std::getline(printed, values);
+    std::getline(printed, entry);
+    CHECK(values == expected);
+    CHECK_THAT(entry, Catch::Matchers::StartsWith("kiln_k"));
     CHECK(countFixedValues(versions, entry) == listed);
   }
   const Json &first = manifest["kernels"][0]["variants"][0]["versions"][0];
