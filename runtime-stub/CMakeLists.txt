@@ -17,7 +17,8 @@ add_library(Kiln::runtime ALIAS kiln-runtime)
 kiln_own_code(kiln-runtime)
 target_compile_features(kiln-runtime PUBLIC cxx_std_20)
 target_compile_options(kiln-runtime PRIVATE -Oz -fno-rtti -fno-asynchronous-unwind-tables
-                                            -ffunction-sections -fdata-sections -fvisibility=hidden)
+                                            -ffunction-sections -fdata-sections
+                                            -fvisibility=hidden -fvisibility-inlines-hidden)
 # A warm launch runs through these.
 set_source_files_properties(core/arguments.cpp core/conditions.cpp core/geometry.cpp core/launch.cpp
                             core/thread_state.cpp module_api/driver.cpp PROPERTIES COMPILE_OPTIONS -Os)

@@ -1,7 +1,8 @@
 # The part that the runtime stub shares with the compiler.
 add_library(kiln-requirements STATIC read_file.cpp requirements.cpp text.cpp tuning.cpp)
 kiln_own_code(kiln-requirements)
-target_compile_options(kiln-requirements PRIVATE -Os -ffunction-sections -fdata-sections -fvisibility=hidden)
+target_compile_options(kiln-requirements PRIVATE -Os -ffunction-sections -fdata-sections
+                                                 -fvisibility=hidden -fvisibility-inlines-hidden)
 
 target_include_directories(kiln-requirements PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 
