@@ -46,7 +46,7 @@ Status copyWithHost(kiln_buffer &buffer, std::size_t offset, void *host, std::si
   failure.keep(toDevice ? driver.write(queue->handle, buffer.memory, offset, host, bytes)
                         : driver.read(queue->handle, buffer.memory, offset, host, bytes));
   failure.keep(api::queue_wait(queue));
-  return failure.report();
+  return reclaimAfter(failure.report(), *buffer.device);
 }
 
 Status copyThroughHost(kiln_buffer &to, std::size_t toOffset, kiln_buffer &from, std::size_t fromOffset,
@@ -86,11 +86,8 @@ Status api::buffer_create(kiln_device *device, size_t bytes, kiln_buffer **buffe
   KILN_TRY(openDevice(*device));
   Handle memory = nullptr;
   Status status = bytes == 0 ? KILN_OK : device->driver->allocate(bytes, memory);
-  if (status == KILN_ERROR_OUT_OF_MEMORY) {
-    // Released buffers may be waiting for their launches.
-    settleQueues(*device);
+  if (reclaimAfter(status, *device) == KILN_ERROR_OUT_OF_MEMORY)
     status = device->driver->allocate(bytes, memory);
-  }
   if (status != KILN_OK)
     return fail(status, "cannot allocate %zu bytes on %s: %s", bytes, device->label.c_str(), last_error());
   *buffer = makeBuffer(*device, memory, bytes, nullptr);
@@ -160,11 +157,14 @@ Status api::buffer_copy(kiln_buffer *to, size_t to_offset, kiln_buffer *from, si
     return copyThroughHost(*to, to_offset, *from, from_offset, bytes);
   kiln_queue *queue = nullptr;
   KILN_TRY(currentQueue(*to->device, queue));
-  const std::unique_lock lock = lockForWork(*queue);
+  std::unique_lock lock = lockForWork(*queue);
   beginWork(*queue);
   KILN_TRY(useBuffer(*queue, *from));
   KILN_TRY(useBuffer(*queue, *to));
-  return to->device->driver->copy(queue->handle, to->memory, to_offset, from->memory, from_offset, bytes);
+  const Status status =
+      to->device->driver->copy(queue->handle, to->memory, to_offset, from->memory, from_offset, bytes);
+  lock.unlock();
+  return reclaimAfter(status, *to->device);
 }
 
 } // namespace kiln::stub

@@ -260,7 +260,7 @@ Status api::launch(kiln_library *library, size_t kernel, const kiln_launch_confi
     *event = made;
   else
     event_release(&made);
-  return status;
+  return status == KILN_OK ? KILN_OK : reclaimAfter(status, *arguments.device);
 }
 
 } // namespace kiln::stub

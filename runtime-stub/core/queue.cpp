@@ -97,6 +97,14 @@ void settleQueues(kiln_device &device) {
     forEachQueue(device, none, settleIfBusy);
 }
 
+Status reclaimAfter(Status status, kiln_device &device) {
+  KeptFailure failure;
+  failure.keep(status);
+  if (status == KILN_ERROR_OUT_OF_MEMORY)
+    settleQueues(device);
+  return failure.report();
+}
+
 Status reportFor(kiln_queue &queue, const table::Kernel &kernel, const table::Variant &variant,
                  Handle &memory) {
   // Launches of one variant share a buffer, unless that would put another kernel's output out of order.

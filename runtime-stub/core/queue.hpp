@@ -53,6 +53,10 @@ namespace kiln::stub {
 void settle(kiln_queue &queue);
 void settleQueues(kiln_device &device);
 
+/// Returns `status`, with its message. If memory ran out, this first frees the released buffers that wait for
+/// their launches. Not only an allocation can run out: a driver may put that off until a buffer's first use.
+Status reclaimAfter(Status status, kiln_device &device);
+
 /// Takes the device's mutex for new work, once the queue is not crowded.
 std::unique_lock<std::mutex> lockForWork(kiln_queue &queue);
 

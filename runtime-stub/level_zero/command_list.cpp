@@ -1,13 +1,22 @@
 #include "runtime-stub/level_zero/command_list.hpp"
 
 namespace kiln::stub::ze {
+namespace {
+
+void destroyEvents(const std::vector<Handle> &events) {
+  for (Handle event : events)
+    delete static_cast<Event *>(event);
+}
+
+} // namespace
 
 Event::~Event() {
   // An event must not be destroyed while a command refers to it, so a wait that fails is made once more.
-  for (int attempt = 0; attempt < 2 && isPending; ++attempt) {
+  for (int attempt = 0; attempt < 2 && signaller != nullptr; ++attempt) {
     const int code = api.zeEventHostSynchronize(handle, UINT64_MAX);
     logIfFailed("zeEventHostSynchronize", code);
-    isPending = code != 0;
+    if (code == 0)
+      break;
   }
   if (handle != nullptr)
     KILN_ZE_RELEASE(zeEventDestroy, handle);
@@ -22,9 +31,20 @@ Status Event::create(DeviceFacts &device, U32 flags) {
   return KILN_ZE(zeEventCreate, pool, &desc, &handle);
 }
 
+CommandList::~CommandList() { destroyEvents(retired); }
+
+void CommandList::retire(Event *event) {
+  const std::lock_guard lock(appending);
+  retired.push_back(event);
+}
+
+Status CommandList::appendBarrier(Object signal) {
+  return KILN_ZE(zeCommandListAppendBarrier, handle, signal, 0, nullptr);
+}
+
 Status CommandList::closeCommand(std::unique_lock<std::mutex> &lock) {
   KeptFailure failure;
-  const Status status = KILN_ZE(zeCommandListAppendBarrier, handle, nullptr, 0, nullptr);
+  const Status status = appendBarrier(nullptr);
   failure.keep(status);
   lock.unlock();
   // The next command would overlap this one, and the caller takes its memory to be no longer in use.
@@ -35,37 +55,43 @@ Status CommandList::closeCommand(std::unique_lock<std::mutex> &lock) {
 
 Status CommandList::appendCopy(void *to, const void *from, size_t bytes) {
   std::unique_lock lock(appending);
+  if (isShared)
+    KILN_TRY(appendBarrier(nullptr));
   KILN_TRY(KILN_ZE(zeCommandListAppendMemoryCopy, handle, to, from, bytes, nullptr, 0, nullptr));
   return closeCommand(lock);
 }
 
 Status CommandList::appendLaunch(Object kernel, const Size3 &groups, Event *signal) {
   std::unique_lock lock(appending);
+  if (isShared)
+    KILN_TRY(appendBarrier(nullptr));
   KILN_TRY(KILN_ZE(zeCommandListAppendLaunchKernel, handle, kernel, &groups,
                    signal != nullptr ? signal->handle : nullptr, 0, nullptr));
   if (signal != nullptr)
-    signal->isPending = true;
+    signal->signaller = this;
   return closeCommand(lock);
 }
 
 Status CommandList::wait() {
   const std::lock_guard oneWait(waiting);
-  if (done.isPending)
+  if (done.signaller != nullptr)
     KILN_TRY(awaitDone());
   if (doneIsSignalled)
     KILN_TRY(KILN_ZE(zeEventHostReset, done.handle));
   doneIsSignalled = false;
-  {
-    const std::lock_guard lock(appending);
-    KILN_TRY(KILN_ZE(zeCommandListAppendBarrier, handle, done.handle, 0, nullptr));
-  }
-  done.isPending = true;
-  return awaitDone();
+  std::unique_lock lock(appending);
+  KILN_TRY(appendBarrier(done.handle));
+  const std::vector<Handle> passed = std::move(retired);
+  lock.unlock();
+  done.signaller = this;
+  const Status status = awaitDone();
+  destroyEvents(passed);
+  return status;
 }
 
 Status CommandList::awaitDone() {
   KILN_TRY(KILN_ZE(zeEventHostSynchronize, done.handle, UINT64_MAX));
-  done.isPending = false;
+  done.signaller = nullptr;
   doneIsSignalled = true;
   return KILN_OK;
 }

@@ -5,15 +5,18 @@
 #include "runtime-stub/core/driver.hpp"
 #include "runtime-stub/level_zero/api.hpp"
 
+#include <atomic>
 #include <mutex>
 
 namespace kiln::stub::ze {
+
+class CommandList;
 
 /// An event with a pool of its own.
 struct Event {
   Object pool = nullptr;
   Object handle = nullptr;
-  bool isPending = false; ///< A command will signal it.
+  CommandList *signaller = nullptr; ///< The list in which a command will signal it.
 
   Event() = default;
   Event(const Event &) = delete;
@@ -25,19 +28,27 @@ struct Event {
 class CommandList {
 public:
   Object handle = nullptr;
+  /// The caller has commands of its own in the list, which Kiln's must follow.
+  std::atomic<bool> isShared = false;
+
+  ~CommandList();
 
   Status prepare(DeviceFacts &device) { return done.create(device, 0); }
   Status appendCopy(void *to, const void *from, size_t bytes);
   /// `signal` may be null.
   Status appendLaunch(Object kernel, const Size3 &groups, Event *signal);
   Status wait();
+  /// Takes a launch's event, and destroys it at the next wait.
+  void retire(Event *event);
 
 private:
+  Status appendBarrier(Object signal);
   Status closeCommand(std::unique_lock<std::mutex> &lock);
   Status awaitDone();
 
   std::mutex appending;
-  std::mutex waiting; ///< Guards `done`.
+  std::vector<Handle> retired; ///< Events. Guarded by `appending`.
+  std::mutex waiting;          ///< Guards `done`.
   Event done;
   bool doneIsSignalled = false;
 };

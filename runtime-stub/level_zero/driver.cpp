@@ -67,6 +67,7 @@ public:
       return invalid("the command list is NULL");
     auto list = std::make_unique<CommandList>();
     list->handle = native;
+    list->isShared = true;
     KILN_TRY(list->prepare(facts));
     queue = list.release();
     return KILN_OK;
@@ -79,7 +80,10 @@ public:
       KILN_ZE_RELEASE(zeCommandListDestroy, handle);
   }
 
-  void *nativeQueue(Handle queue) override { return listOf(queue).handle; }
+  void *nativeQueue(Handle queue) override {
+    listOf(queue).isShared = true;
+    return listOf(queue).handle;
+  }
   Status waitOnce(Handle queue) override { return listOf(queue).wait(); }
 
   Status allocate(size_t bytes, Handle &memory) override {
@@ -171,7 +175,13 @@ public:
     return KILN_OK;
   }
 
-  void releaseTimerPart(Handle event) override { delete static_cast<Event *>(event); }
+  void releaseTimerPart(Handle part) override {
+    auto *event = static_cast<Event *>(part);
+    if (event->signaller != nullptr)
+      event->signaller->retire(event);
+    else
+      delete event;
+  }
 
 private:
   Status describeLimits() {

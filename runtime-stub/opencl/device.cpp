@@ -178,7 +178,9 @@ Status describeDevice(Object handle, DeviceFacts &facts, OwnFacts &own) {
   describeFeatures(device, own.version, extensions, facts);
   describeSpirv(device, extensions, facts.capabilities);
   describeLimits(device, extensions, facts);
-  return device.failure.report();
+  KILN_TRY(device.failure.report());
+  // Waits and the order of queues need its markers and barriers.
+  return own.version >= 102 ? KILN_OK : fail(KILN_ERROR_DRIVER, "'%s' has no OpenCL 1.2", facts.name.c_str());
 }
 
 } // namespace kiln::stub::cl

@@ -94,9 +94,14 @@ Status Memory::allocate(std::size_t bytes, Handle &address) {
   bytes = alignedUp(bytes);
   const std::lock_guard lock(blocksMutex);
   const bool isSmall = bytes <= blockBytes / 4;
-  for (Block *block = blocks.get(); isSmall && block != nullptr; block = block->next.get())
-    if (block->isShared() && cut(*block, bytes, address))
+  std::uint32_t allocations = 1; // One is kept for the staging ring.
+  for (Block *block = blocks.get(); block != nullptr; block = block->next.get()) {
+    if (isSmall && block->isShared() && cut(*block, bytes, address))
       return KILN_OK;
+    allocations += block->memory != nullptr ? 1 : 0;
+  }
+  if (allocations >= physical.mostAllocations)
+    return fail(KILN_ERROR_OUT_OF_MEMORY, "the device allows no more allocations");
   auto block = std::make_unique<Block>();
   const std::size_t size = isSmall ? blockBytes : bytes + bufferAlignment;
   if (const Status status = createBlock(size, false, *block); status != KILN_OK) {

@@ -185,6 +185,7 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
   subgroupSize = properties.v11.subgroupSize;
   secondsPerTick = core.limits.timestampPeriod * 1e-9;
   largestAllocation = std::min(properties.v11.maxMemoryAllocationSize, properties.buffers.maxBufferSize);
+  mostAllocations = core.limits.maxMemoryAllocationCount;
   dividesExactly = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ||
                    properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   roundsUnasked = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY &&

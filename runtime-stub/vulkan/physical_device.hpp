@@ -27,6 +27,7 @@ struct PhysicalDevice {
   std::uint32_t subgroupSize = 0;
   double secondsPerTick = 0;
   std::uint64_t largestAllocation = 0;
+  std::uint32_t mostAllocations = 0;
   /// Vulkan promises division and sqrt of doubles only the precision of floats.
   bool dividesExactly = false;
   /// Floats round to the nearest unasked, and a shader that asks also gets a slow, correctly rounded

@@ -12,6 +12,7 @@
 #include <dlfcn.h>
 #include <set>
 #include <thread>
+#include <utility>
 
 namespace kiln::stub {
 
@@ -137,6 +138,47 @@ bool allocatesAtSecondTry() {
   return kiln_buffer_create(device{"opencl"}.handle(), 4, &made) == KILN_OK;
 }
 
+/// A driver may allocate a buffer at its first use, which then needs the room of those that were released.
+bool freesReleasedBuffers() {
+  useTestDrivers();
+  kiln_set_driver_resolver(resolveWrapped);
+  const Fault planned = std::exchange(fault, {});
+  const device_scope scope{"opencl"};
+  const library sample = openLibrary(testManifest({"opencl:gpu"}));
+  const buffer<int> x{device{}, 1, 1}, y{device{}, 1};
+  const queue other{};
+  {
+    const buffer<int> released{device{}, 1, 1};
+    sample.launch("axpy", range{1}.on(other), 1, released, released);
+  }
+  fault = planned;
+  try {
+    sample.launch("axpy", range{1}, 1, x, x);
+    x.copy_to(y);
+    y.to_vector();
+  } catch (const error &thrown) {
+    return holds(std::string_view(thrown.what()).find(fault.call) != std::string_view::npos, thrown.what()) &&
+           holds(callsPassed["clReleaseMemObject"] == 1, "a released buffer is kept");
+  }
+  return false;
+}
+
+int describeAsOpenCl11(void *device, unsigned key, std::size_t room, void *value, std::size_t *needed) {
+  const auto real = reinterpret_cast<decltype(&describeAsOpenCl11)>(dlsym(RTLD_DEFAULT, "clGetDeviceInfo"));
+  const int code = real(device, key, room, value, needed);
+  if (key == stub::cl::DEVICE_VERSION && value != nullptr)
+    std::snprintf(static_cast<char *>(value), room, "OpenCL 1.1");
+  return code;
+}
+
+bool leavesOutOldOpenCl() {
+  kiln_set_driver_resolver([](const char *library, const char *symbol) {
+    return symbol == std::string_view("clGetDeviceInfo") ? reinterpret_cast<void *>(describeAsOpenCl11)
+                                                         : resolveWrapped(library, symbol);
+  });
+  return std::ranges::none_of(devices(), [](const device &each) { return each.backend() == "opencl"; });
+}
+
 /// No real driver of the tests lacks these.
 bool knowsWhatOpenClLacks() {
   kiln_set_driver_resolver(resolveWrapped);
@@ -159,5 +201,8 @@ int main() {
     if (each.canFail && !describers.contains(each.name))
       tally.inject(each.name, -14, INT_MAX, behaves); // OpenCL's failed command, and unknown to the others.
   tally.inject("clCreateBuffer", cl::OUT_OF_RESOURCES, 1, allocatesAtSecondTry);
+  for (const char *call : {"clEnqueueNDRangeKernel", "clEnqueueCopyBuffer", "clEnqueueReadBuffer"})
+    tally.inject(call, cl::MEM_OBJECT_ALLOCATION_FAILURE, 1, freesReleasedBuffers);
+  tally.endure("OpenCL 1.1", leavesOutOldOpenCl);
   return knowsWhatOpenClLacks() ? tally.report() : 1;
 }

@@ -153,6 +153,19 @@ DRIVER_TEST("A timed queue's events know their time") {
   CHECK_THROWS_WITH(sample.launch("axpy", range{1}, 1, y, y).seconds(), ContainsSubstring("timing::on"));
 }
 
+DRIVER_TEST("Dropping a timed event does not wait, and the next wait frees it") {
+  const device where = EACH_API();
+  const library sample = openLibrary();
+  const buffer<int> y{where, 1, 1};
+  const queue timed{where, timing::on};
+  const std::size_t objects = machine.objects.size();
+  sample.launch("axpy", range{1}.on(timed), 1, y, y);
+  CHECK(machine.launches.empty());
+  timed.wait();
+  CHECK(machine.launches.size() == 1);
+  CHECK(machine.objects.size() == objects + 2); // The module and its function.
+}
+
 DRIVER_TEST("The next wait prints and reports a failure, and the device stays usable") {
   const device_scope scope{EACH_API()};
   const library sample = openLibrary();
@@ -193,6 +206,19 @@ DRIVER_TEST("A caller's stream and memory are used, and left to the caller") {
   }
   theirs.wait();
   CHECK(memory.to_vector() == Ints{9, 3});
+}
+
+DRIVER_TEST("On a shared Level Zero list, a barrier stands between the caller's command and Kiln's") {
+  const device where{"level_zero"};
+  const library sample = openLibrary();
+  const queue theirs{where};
+  const device_scope scope{GENERATE(false, true) ? queue::adopt(where, theirs.native()) : theirs};
+  const buffer<int> y{where, 1, 1};
+  bool &endsWithCommand = machine.find(theirs.native(), fake::Kind::Stream)->flag;
+  endsWithCommand = true;
+  sample.launch("axpy", range{1}, 1, y, y);
+  endsWithCommand = true;
+  CHECK(y.to_vector() == Ints{2});
 }
 
 DRIVER_TEST("A stream of another card is not adopted") {

@@ -110,6 +110,25 @@ bool judgesLavapipe() {
   return tryLaunches().status() == Expected;
 }
 
+void allowThreeAllocations(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
+  reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(inLoader("vkGetPhysicalDeviceProperties2"))(
+      device, properties);
+  properties->properties.limits.maxMemoryAllocationCount = 3;
+}
+
+bool keepsToAllocationCount() {
+  kiln_set_driver_resolver([](const char *library, const char *symbol) {
+    return symbol == std::string_view("vkGetPhysicalDeviceProperties2")
+               ? reinterpret_cast<void *>(allowThreeAllocations)
+               : resolveVulkan(library, symbol);
+  });
+  constexpr std::size_t large = 20 << 20;
+  const buffer<char> first{device{"vulkan"}, large}, small{first.device(), 1};
+  kiln_buffer *second = nullptr;
+  return kiln_buffer_create(first.device().handle(), large, &second) == KILN_ERROR_OUT_OF_MEMORY &&
+         tryLaunches().status() == KILN_OK && callsPassed["vkAllocateMemory"] == 3;
+}
+
 VkDeviceAddress noAddressAtFirst(VkDevice device, const VkBufferDeviceAddressInfo *info) {
   static const auto real =
       reinterpret_cast<PFN_vkGetBufferDeviceAddress>(inLoader("vkGetBufferDeviceAddress"));
@@ -141,5 +160,6 @@ int main() {
   tally.endure("lavapipe 24", judgesLavapipe<24, KILN_ERROR_NO_DEVICE>);
   tally.endure("lavapipe 25", judgesLavapipe<25, KILN_OK>);
   tally.endure("memory with no address", refusesUnmappedMemory);
+  tally.endure("a limit of three allocations", keepsToAllocationCount);
   return tally.report();
 }
