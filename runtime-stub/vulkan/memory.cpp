@@ -21,12 +21,13 @@ std::optional<std::uint32_t> findType(const VkPhysicalDeviceMemoryProperties &me
   return std::nullopt;
 }
 
-std::uint64_t addressOf(VkDevice device, VkBuffer buffer) {
-  const VkBufferDeviceAddressInfo info{KILN_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = buffer};
-  return calls.vkGetBufferDeviceAddress(device, &info);
-}
-
 } // namespace
+
+void Memory::locate(Block &block, std::size_t bytes) const {
+  const VkBufferDeviceAddressInfo info{KILN_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO), .buffer = block.buffer};
+  const std::uint64_t start = calls.vkGetBufferDeviceAddress(stream.device, &info);
+  block.addresses = {start, start + bytes};
+}
 
 Status Memory::createBlock(std::size_t bytes, bool forHost, Block &block) {
   KILN_TRY(stream.check());
@@ -53,10 +54,10 @@ Status Memory::createBlock(std::size_t bytes, bool forHost, Block &block) {
                                         .allocationSize = needs.size, .memoryTypeIndex = type};
   KILN_TRY(KILN_VK_CREATE(vkAllocateMemory, stream.device, allocation, block.memory));
   KILN_TRY(KILN_VK(vkBindBufferMemory, stream.device, block.buffer, block.memory, 0));
+  locate(block, bytes);
   // Lavapipe 25 shows in no other way that it could not map the memory.
-  return outcome("vkGetBufferDeviceAddress", addressOf(stream.device, block.buffer) == UINT64_MAX
-                                                 ? VK_ERROR_MEMORY_MAP_FAILED
-                                                 : VK_SUCCESS);
+  return outcome("vkGetBufferDeviceAddress",
+                 block.addresses.start == UINT64_MAX ? VK_ERROR_MEMORY_MAP_FAILED : VK_SUCCESS);
 }
 
 void Memory::destroyBlock(Block &block) const {
@@ -66,9 +67,7 @@ void Memory::destroyBlock(Block &block) const {
     calls.vkFreeMemory(stream.device, std::exchange(block.memory, nullptr), nullptr);
 }
 
-void Memory::addBlock(std::unique_ptr<Block> block, std::size_t bytes) {
-  const std::uint64_t start = addressOf(stream.device, block->buffer);
-  block->addresses = {start, start + bytes};
+void Memory::addBlock(std::unique_ptr<Block> block) {
   block->next = std::move(blocks);
   blocks = std::move(block);
 }
@@ -108,7 +107,7 @@ Status Memory::allocate(std::size_t bytes, Handle &address) {
     destroyBlock(*block);
     return status;
   }
-  addBlock(std::move(block), size);
+  addBlock(std::move(block));
   cut(*blocks, bytes, address);
   return KILN_OK;
 }
@@ -121,8 +120,9 @@ Status Memory::adopt(Handle &buffer, std::size_t bytes) {
   calls.vkGetBufferMemoryRequirements(stream.device, block->buffer, &needs);
   if (bytes > needs.size)
     return invalid("the VkBuffer has fewer than %zu bytes", bytes);
+  locate(*block, bytes);
   const std::lock_guard lock(blocksMutex);
-  addBlock(std::move(block), bytes);
+  addBlock(std::move(block));
   buffer = reinterpret_cast<Handle>(blocks->addresses.start);
   return KILN_OK;
 }

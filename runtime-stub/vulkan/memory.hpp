@@ -48,9 +48,10 @@ private:
   static constexpr std::size_t chunkBytes = std::size_t{2} << 20;
   static constexpr std::size_t chunkCount = 4;
 
+  void locate(Block &block, std::size_t bytes) const;
   Status createBlock(std::size_t bytes, bool forHost, Block &block);
   void destroyBlock(Block &block) const;
-  void addBlock(std::unique_ptr<Block> block, std::size_t bytes);
+  void addBlock(std::unique_ptr<Block> block);
   static bool cut(Block &block, std::size_t bytes, Handle &address);
   Status find(Handle address, std::size_t bytes, Place &place);
   Status submitCopy(Place to, Place from, std::size_t bytes, std::uint64_t *ticket);

@@ -88,6 +88,14 @@ bool abandonsLongCopy() {
   }
 }
 
+/// Gives the stub `replacement` in the place of one call. A process does this once.
+void replaceCall(std::string_view call, auto *replacement) {
+  static const std::pair replaced{call, reinterpret_cast<void *>(replacement)};
+  kiln_set_driver_resolver([](const char *library, const char *symbol) {
+    return symbol == replaced.first ? replaced.second : resolveVulkan(library, symbol);
+  });
+}
+
 template <int Release>
 void poseAsLavapipe(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
   reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(inLoader("vkGetPhysicalDeviceProperties2"))(
@@ -102,11 +110,7 @@ void poseAsLavapipe(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *proper
 
 template <int Release, kiln_status Expected>
 bool judgesLavapipe() {
-  kiln_set_driver_resolver([](const char *, const char *symbol) {
-    return symbol == std::string_view("vkGetPhysicalDeviceProperties2")
-               ? reinterpret_cast<void *>(poseAsLavapipe<Release>)
-               : inLoader(symbol);
-  });
+  replaceCall("vkGetPhysicalDeviceProperties2", &poseAsLavapipe<Release>);
   return tryLaunches().status() == Expected;
 }
 
@@ -117,11 +121,7 @@ void allowThreeAllocations(VkPhysicalDevice device, VkPhysicalDeviceProperties2 
 }
 
 bool keepsToAllocationCount() {
-  kiln_set_driver_resolver([](const char *library, const char *symbol) {
-    return symbol == std::string_view("vkGetPhysicalDeviceProperties2")
-               ? reinterpret_cast<void *>(allowThreeAllocations)
-               : resolveVulkan(library, symbol);
-  });
+  replaceCall("vkGetPhysicalDeviceProperties2", allowThreeAllocations);
   constexpr std::size_t large = 20 << 20;
   const buffer<char> first{device{"vulkan"}, large}, small{first.device(), 1};
   kiln_buffer *second = nullptr;
@@ -137,10 +137,7 @@ VkDeviceAddress noAddressAtFirst(VkDevice device, const VkBufferDeviceAddressInf
 }
 
 bool refusesUnmappedMemory() {
-  kiln_set_driver_resolver([](const char *library, const char *symbol) {
-    return symbol == std::string_view("vkGetBufferDeviceAddress") ? reinterpret_cast<void *>(noAddressAtFirst)
-                                                                  : resolveVulkan(library, symbol);
-  });
+  replaceCall("vkGetBufferDeviceAddress", noAddressAtFirst);
   return std::string_view(tryLaunches().what()).find("vkGetBufferDeviceAddress") != std::string_view::npos &&
          tryLaunches().status() == KILN_OK && holdsOnlyWhatItNeeds();
 }
