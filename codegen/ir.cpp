@@ -97,6 +97,15 @@ void setSyncScope(Instruction &atomic, SyncScope::ID scope) {
       [&](auto *access) { access->setSyncScopeID(scope); });
 }
 
+// An external variable may change at a barrier, which stands for the other items. A weak one may also be
+// absent, so the optimizer never loads it ahead of the test that guards the load, which could make a race.
+GlobalVariable &addLocalVariable(Module &module, Type *type, const Twine &name) {
+  auto *variable = new GlobalVariable(module, type, false, GlobalValue::ExternalWeakLinkage, nullptr, name);
+  variable->addAttribute(localAttribute);
+  variable->setAlignment(module.getDataLayout().getABITypeAlign(type));
+  return *variable;
+}
+
 void addLibraryFolder(Module &module, StringRef folder) {
   module.getOrInsertNamedMetadata(libraryFolders)
       ->addOperand(MDNode::get(module.getContext(), MDString::get(module.getContext(), folder)));

@@ -115,6 +115,7 @@ inline constexpr llvm::StringLiteral localAttribute = "kiln.local";
 inline bool isLocalVariable(const llvm::GlobalVariable &global) {
   return global.hasAttribute(localAttribute);
 }
+llvm::GlobalVariable &addLocalVariable(llvm::Module &module, llvm::Type *type, const llvm::Twine &name);
 
 void addLibraryFolder(llvm::Module &module, llvm::StringRef folder);
 /// Whether a file belongs to the standard library or to Kiln, and not to the user.

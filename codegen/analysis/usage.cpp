@@ -1,5 +1,6 @@
 #include "codegen/analysis/usage.hpp"
 
+#include "codegen/analysis/access.hpp"
 #include "codegen/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -45,7 +46,9 @@ Usage analyzeUsage(const Unit &unit) {
   Usage usage;
   usage.largestLocal = unit.source.location;
   addLocalVariables(unit.module, usage);
-  usage.access = analyzeAccess(entry, unit.source.signature.args.size());
+  const MemoryUse memory = analyzeMemoryUse(entry, unit.source.signature.args.size());
+  usage.access = memory.access(unit.source.signature.args);
+  usage.followsPointers = memory.reads.outside || memory.writes.outside;
 
   for (const Instruction &instruction : instructions(entry)) {
     const auto note = [&](Feature feature, bool used) {

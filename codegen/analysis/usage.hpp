@@ -5,10 +5,6 @@
 
 #include <map>
 
-namespace llvm {
-class Function;
-} // namespace llvm
-
 namespace kiln {
 
 struct Usage {
@@ -19,11 +15,10 @@ struct Usage {
   std::uint64_t localBytes = 0;
   Location largestLocal;
   std::vector<detail::Access> access; ///< For each argument.
+  /// It accesses memory at an address that it found in an array or in a value.
+  bool followsPointers = false;
 };
 
 Usage analyzeUsage(const Unit &unit);
-
-/// What the entry point may do with the memory of each of its `count` arguments.
-std::vector<detail::Access> analyzeAccess(llvm::Function &entry, unsigned count);
 
 } // namespace kiln

@@ -1,4 +1,4 @@
-#include "codegen/analysis/usage.hpp"
+#include "codegen/analysis/access.hpp"
 #include "codegen/coarsen/coarsen.hpp"
 #include "codegen/lower/lower.hpp"
 
@@ -51,14 +51,16 @@ const char *coarseningObstacle(const Unit &unit, const VersionPlan &plan, bool w
   return worthCopying ? nullptr : "it is too large";
 }
 
-/// Tells the optimizer which arrays no other pointer reaches. Another item is such a pointer too, so where
-/// items communicate this holds only for the arrays that none of them writes.
+/// Tells the optimizer which arrays are not changed behind its back. Other items may write where items
+/// communicate, and an address from outside the kernel may lie in any array.
 void markDistinctArrays(const Unit &unit, Function &entry) {
   const bool communicates = any_of(instructions(entry), [](const Instruction &each) {
     return each.isAtomic() || each.isVolatile() || builtinOf(&each) == Builtin::Barrier ||
            builtinOf(&each) == Builtin::Fence;
   });
-  const std::vector<detail::Access> access = analyzeAccess(entry, unit.source.signature.args.size());
+  const MemoryUse memory = analyzeMemoryUse(entry, unit.source.signature.args.size());
+  if (memory.writes.outside)
+    return;
   // An atomic load expects its array to change, and NVPTX has none for an array that cannot.
   SmallVector<const Value *> watched;
   for (const LoadInst *load : collect<LoadInst>(entry))
@@ -67,7 +69,7 @@ void markDistinctArrays(const Unit &unit, Function &entry) {
   for (Argument &parameter : entry.args())
     if (const ParamLabel label = labelOf(parameter);
         label.kind == ParamKind::Pointer && !is_contained(watched, &parameter) &&
-        (!communicates || access[label.arg] == detail::Access::Read))
+        (!memory.writes.arrays[label.arg] || (!communicates && !memory.reads.outside)))
       parameter.addAttr(Attribute::NoAlias);
 }
 

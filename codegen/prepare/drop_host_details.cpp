@@ -35,9 +35,14 @@ Error dropHostDetails(Unit &unit) {
       continue;
     // Any function may reach a barrier.
     function.setConvergent();
-    for (Argument &parameter : function.args())
-      if (synchronizes && !parameter.hasStructRetAttr())
+    for (Argument &parameter : function.args()) {
+      if (parameter.hasStructRetAttr())
+        continue;
+      if (synchronizes)
         parameter.removeAttr(Attribute::NoAlias);
+      // A reference may always be read, but a read that the source does not make could race with a write.
+      parameter.removeAttr(Attribute::Dereferenceable);
+    }
     for (InvokeInst *invoke : collect<InvokeInst>(function))
       changeToCall(invoke);
     removeUnreachableBlocks(function);

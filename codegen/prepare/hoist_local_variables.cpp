@@ -17,9 +17,7 @@ Error hoistLocalVariables(Unit &unit) {
     if (!slot)
       return unexpected(*call, "hoist-local-variables");
 
-    // External linkage tells the optimizer that a barrier, which stands for the other items, may change it.
-    auto *variable = new GlobalVariable(unit.module, slot->getAllocatedType(), false,
-                                        GlobalValue::ExternalLinkage, nullptr, "local");
+    GlobalVariable *variable = &addLocalVariable(unit.module, slot->getAllocatedType(), "local");
     variable->setAlignment(slot->getAlign());
     const DILocation *place = call->getDebugLoc();
     variable->addAttribute(

@@ -1,5 +1,5 @@
 // Adds the calls of codegen/devicelib/host/checker.cpp to a kernel.
-#include "codegen/analysis/usage.hpp"
+#include "codegen/analysis/access.hpp"
 #include "codegen/device_library.hpp"
 #include "codegen/devicelib/host/checker.hpp"
 #include "codegen/status.hpp"
@@ -128,7 +128,7 @@ private:
   }
 
   void listObjects() {
-    const std::vector<detail::Access> access = analyzeAccess(entry, unit.source.signature.args.size());
+    const std::vector<detail::Access> access = analyzeMemoryUse(entry, unit.source.signature.args.size()).access(unit.source.signature.args);
     for (Argument &parameter : entry.args())
       if (const ParamLabel label = labelOf(parameter); label.kind == ParamKind::Pointer)
         objects[&parameter] = describeArray(parameter, label.arg, access[label.arg]);

@@ -52,6 +52,40 @@ TEST_CASE("the manifest gives each argument's kind, type, size and access") {
   CHECK(manifest["kernels"][0]["args"][0]["size"] == 8);
 }
 
+TEST_CASE("a write counts for each array that its address may come from") {
+  const Workspace work;
+  const Json manifest = work.build(R"(
+#include <cstdint>
+using Word = std::uintptr_t;
+[[kiln::kernel]] void integers(int *a, int *b, int *other) {
+  *reinterpret_cast<int *>(Word(a) + (Word(b) - Word(a)) * kiln::global_id(0)) = 1;
+}
+[[kiln::kernel]] void distance(int *a, int *b, int *other) {
+  int *end = b + *other;
+  *reinterpret_cast<int *>(Word(a) + (Word(end) - Word(b))) = 1;
+}
+[[kiln::kernel]] void relayed(int *a, int *b, int *other) {
+  [[kiln::local]] Word slots[2];
+  slots[kiln::local_id(0)] = Word(kiln::local_id(0) == 0 ? a : b);
+  kiln::barrier();
+  *reinterpret_cast<int *>(slots[1 - kiln::local_id(0)]) = *other;
+}
+[[kiln::kernel]] void loaded(const Word *a, int *b, const int *other) { *reinterpret_cast<int *>(*a) = *other; }
+)",
+                                   "--target opencl:gpu");
+  const auto written = [&](const std::string &kernel) {
+    std::string names;
+    for (const Json &arg : kernelOf(manifest, kernel)["args"])
+      if (arg["access"] != "read")
+        names += arg["name"].get<std::string>();
+    return names;
+  };
+  CHECK(written("integers") == "ab");
+  CHECK(written("distance") == "a");
+  CHECK(written("relayed") == "ab");
+  CHECK(written("loaded") == "b");
+}
+
 TEST_CASE("no constructor runs on local memory, and math may be called through a pointer") {
   const Workspace work;
   work.build(R"(
