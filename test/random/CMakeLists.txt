@@ -1,4 +1,4 @@
-add_executable(kiln-random-kernels generator.cpp source.cpp)
+add_executable(kiln-random-kernels generator.cpp grouped.cpp source.cpp)
 kiln_own_code(kiln-random-kernels)
 target_compile_options(kiln-random-kernels PRIVATE -O0)
 

@@ -1,4 +1,5 @@
 // Only generated sources include operations.hpp. This one checks its edge cases and shows it to the linter.
+#include "test/random/group_operations.hpp"
 #include "test/random/operations.hpp"
 
 static_assert(divide<i32>(-2147483647 - 1, -1) == -715827882 && modulo<u8>(7, 0) == 1);

@@ -1,27 +1,15 @@
 #include "test/random/source.hpp"
 
-#include <random>
-#include <vector>
+#include "test/random/dice.hpp"
 
 namespace kiln::test {
 namespace {
 
-using Text = std::string;
-using Texts = std::vector<Text>;
-
-/// Braces fix the order in which the parts draw their random numbers, which a chain of + would not.
-Text join(std::initializer_list<Text> parts) {
-  Text text;
-  for (const Text &part : parts)
-    text += part;
-  return text;
-}
-
 constexpr unsigned scalarCount = 6, maxDepth = 3;
 
-class Generator {
+class Generator : Dice {
 public:
-  explicit Generator(std::uint64_t seed) : random_(seed), name_("seed_" + std::to_string(seed)) {
+  explicit Generator(std::uint64_t seed) : Dice(seed), name_("seed_" + std::to_string(seed)) {
     types_ = {"u8", "i8", "u16", "i16", "u32", "i32", "u32", "i32", "u64", "i64"};
     if (oneIn(4))
       types_.insert(types_.end(), {"u128", "i128"});
@@ -38,11 +26,6 @@ public:
   }
 
 private:
-  unsigned below(std::size_t limit) { return static_cast<unsigned>(random_() % limit); }
-  bool oneIn(unsigned n) { return below(n) == 0; }
-  Text number(unsigned limit) { return std::to_string(below(limit)); }
-  Text pick(const Texts &choices) { return choices[below(choices.size())]; }
-
   Text index(unsigned size) {
     return oneIn(3) ? number(size) : join({"u32(", scalar(), ") % ", std::to_string(size)});
   }
@@ -72,7 +55,7 @@ private:
     if (oneIn(2))
       return number(10);
     const std::uint64_t power = std::uint64_t{1} << below(64);
-    return std::to_string(oneIn(3) ? random_() : oneIn(2) ? power - below(2) : -power) + "UL";
+    return std::to_string(oneIn(3) ? bits() : oneIn(2) ? power - below(2) : -power) + "UL";
   }
 
   Text leaf() {
@@ -248,7 +231,6 @@ private:
            "out[7] = mix(grid[0][0], grid[0][1], grid[0][2], grid[1][0], grid[1][1], grid[1][2]);\n";
   }
 
-  std::mt19937_64 random_;
   Text name_;
   Texts types_;
   bool grouped_, mixesSpaces_, inKernel_ = false;

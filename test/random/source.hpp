@@ -10,4 +10,7 @@ namespace kiln::test {
 /// spend fuel.
 std::string randomKernel(std::uint64_t seed);
 
+/// The same for a kernel whose items work together, through barriers, collectives and shared memory.
+std::string randomGroupedKernel(std::uint64_t seed);
+
 } // namespace kiln::test
