@@ -42,6 +42,8 @@ constexpr BuiltinInfo builtinTable[] = {
     {"stop", 0, Effect::Ends},
     {"dispatch_id", 64, Effect::Pure},
     {"dispatch_group", 64, Effect::Pure},
+    {"subgroup_barrier", 0, Effect::Synchronizes},
+    {"hide", 32, Effect::Collective},
 };
 
 const BuiltinInfo &infoOf(Builtin builtin) { return builtinTable[static_cast<unsigned>(builtin)]; }
@@ -60,6 +62,23 @@ std::optional<Builtin> builtinOf(const Value *call) {
   const auto *instruction = dyn_cast<CallInst>(call);
   const Function *callee = instruction ? instruction->getCalledFunction() : nullptr;
   return callee ? builtinOf(*callee) : std::nullopt;
+}
+
+bool isWait(const Instruction &instruction) {
+  return is_contained({Builtin::Barrier, Builtin::SubgroupBarrier, Builtin::SubgroupShuffle, Builtin::SubgroupBallot},
+                      builtinOf(&instruction));
+}
+
+Value *rankInGroup(IRBuilderBase &builder) {
+  const auto query = [&](Builtin what, unsigned d) {
+    return builder.CreateTrunc(callBuiltin(builder, what, d), builder.getInt32Ty());
+  };
+  Value *rank = query(Builtin::LocalId, 2);
+  for (const unsigned d : {1U, 0U}) {
+    Value *rows = builder.CreateMul(rank, query(Builtin::LocalSize, d));
+    rank = builder.CreateAdd(rows, query(Builtin::LocalId, d));
+  }
+  return rank;
 }
 
 void describeBuiltin(Function &declaration, Builtin builtin) {

@@ -74,10 +74,16 @@ enum class Builtin : std::uint8_t {
   Stop,          ///< Ends an item that has failed.
   DispatchId,    ///< (dimension): the thread's index in this dispatch.
   DispatchGroup, ///< (dimension): the group's index in this dispatch.
+  SubgroupBarrier, ///< Where subgroups are emulated: waits for the subgroup, and orders its accesses.
+  Hide,            ///< (word): the word, which the optimizer then does not know. `optimize` removes it.
 };
 
 std::optional<Builtin> builtinOf(const llvm::Function &function);
 std::optional<Builtin> builtinOf(const llvm::Value *call);
+/// Whether the item waits here for others: at a barrier or a subgroup operation.
+bool isWait(const llvm::Instruction &instruction);
+/// The item's number in its group, with dimension 0 fastest, in 32 bits.
+llvm::Value *rankInGroup(llvm::IRBuilderBase &builder);
 /// Gives a builtin's declaration the attributes that say what the optimizer may do with its calls.
 void describeBuiltin(llvm::Function &declaration, Builtin builtin);
 llvm::CallInst *callBuiltin(llvm::IRBuilderBase &builder, Builtin builtin,

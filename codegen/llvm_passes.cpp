@@ -105,6 +105,10 @@ Error optimizeWithLoopAdvice(Unit &unit, void (*advise)(Loop &, unsigned)) {
     analyses.builder.buildPerModuleDefaultPipeline(levels[unit.options.optLevel - 1])
         .run(unit.module, analyses.modules);
   }
+  for (Function *function : definitions(unit.module))
+    lowerBuiltins(*function, [](IRBuilder<> &, Builtin builtin, CallInst &call) {
+      return builtin == Builtin::Hide ? call.getArgOperand(0) : nullptr;
+    });
   return removeDeadGlobals(unit);
 }
 

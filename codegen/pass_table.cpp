@@ -39,7 +39,7 @@ llvm::ArrayRef<Pass> sharedPasses() {
       {"resolve-tagged-pointers", [](Unit &unit) { return resolvePointers(unit, false); }},
       {"sort-blocks", sortBlocks},
       {"split-composites", splitComposites},
-      {"stop-failed-items", stopFailedItems},
+      {"meet-in-rounds", meetInRounds},
   };
   return table;
 }

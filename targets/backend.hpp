@@ -1,7 +1,7 @@
 // What a back end does with a prepared kernel, and the table of back ends.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/analysis/usage.hpp"
 
 namespace kiln {
 
@@ -19,6 +19,12 @@ public:
   /// that depend on the tools that are found. An error if the target cannot be built for.
   virtual llvm::Expected<detail::Descriptor> complete(const detail::Descriptor &target) const {
     return target;
+  }
+
+  /// Where the target's devices need different code for this kernel, a target for each kind. The first is
+  /// preferred.
+  virtual std::vector<detail::Descriptor> split(const detail::Descriptor &target, const Usage & /*usage*/) const {
+    return {target};
   }
 
   /// The facts that lower() and emit() depend on; each is given no others. Targets that agree on them share

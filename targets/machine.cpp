@@ -68,7 +68,7 @@ Error lowerForGpuMachine(Unit &unit) {
       {"keep-only-lines", keepOnlyLines},
       {"expand-atomics", expandMissingAtomics},
       {"apply-fp64-policy", applyFp64Policy},
-      {"stop-failed-items", stopFailedItems},
+      {"meet-in-rounds", meetInRounds},
       {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
   };
   return runPasses(unit, passes);

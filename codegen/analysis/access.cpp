@@ -23,6 +23,9 @@ class Tracer {
 public:
   Tracer(Function &entry, unsigned argumentCount) : entry(entry), argumentCount(argumentCount) {
     for (const Instruction &instruction : instructions(entry)) {
+      if (isa<StoreInst, PtrToIntInst>(instruction) && instruction.getOperand(0)->getType()->isPointerTy())
+        for (const Value *place : placesOf(instruction.getOperand(0)))
+          exposed.insert(place);
       if (const std::optional<unsigned> address = addressOperand(instruction)) {
         if (!isa<StoreInst>(instruction))
           read.push_back(instruction.getOperand(*address));
@@ -119,7 +122,8 @@ private:
       reach.outside |= !place || place == arguments();
       if (place) {
         work.append(writers.lookup(place));
-        work.append(writers.lookup(nullptr));
+        if (place == arguments() || exposed.contains(place))
+          work.append(writers.lookup(nullptr));
         continue;
       }
       for (const auto &writes : make_second_range(writers))
@@ -131,6 +135,7 @@ private:
   const unsigned argumentCount;
   SmallVector<const Value *> read, written;
   DenseMap<const Value *, SmallVector<const Value *>> writers;
+  DenseSet<const Value *> exposed; ///< The places whose addresses are stored or made integers.
 
   Reach reach;
   SmallVector<const Value *> work;

@@ -66,6 +66,7 @@ Usage analyzeUsage(const Unit &unit) {
     if (const std::optional<Builtin> builtin = builtinOf(&instruction)) {
       note(Feature::Subgroups, isSubgroupBuiltin(*builtin));
       usage.grouped |= needsGroup(*builtin);
+      usage.hasBarrier |= builtin == Builtin::Barrier;
       usage.dynamicLocal |= builtin == Builtin::DynamicLocal || builtin == Builtin::DynamicLocalBytes;
     }
   }

@@ -11,6 +11,7 @@ struct Usage {
   /// Fp64 and Fp16 count only where a value is computed with, not where its bytes are copied.
   std::map<detail::Feature, Site> features;
   bool grouped = false;
+  bool hasBarrier = false;
   bool dynamicLocal = false;
   std::uint64_t localBytes = 0;
   Location largestLocal;

@@ -28,9 +28,14 @@ llvm::Error emulateDoubles(Unit &unit);
 /// Computes doubles in float. One that is only copied keeps all of its bits.
 llvm::Error demoteDoubles(Unit &unit);
 
-/// Replaces Stop. Where the kernel has barriers or subgroup operations, a failed item first meets the others
-/// of its group, and all leave together.
-llvm::Error stopFailedItems(Unit &unit);
+/// The size of a subgroup where software makes it.
+unsigned emulatedSubgroupWidth(const detail::Variant &variant);
+/// For a target without `native_barriers`, replaces subgroup operations with local memory and SubgroupBarrier.
+llvm::Error emulateSubgroups(Unit &unit);
+
+/// Replaces Stop and SubgroupBarrier. Where items wait for each other and some may fail or come late, or the
+/// target has no `native_barriers`, the kernel becomes a loop with one barrier.
+llvm::Error meetInRounds(Unit &unit);
 
 /// What makes a faster version of an entry point worth having on a back end.
 struct VersionPlan {

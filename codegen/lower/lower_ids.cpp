@@ -131,15 +131,11 @@ Error lowerSubgroupIds(Unit &unit, unsigned width) {
     lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &) -> Value * {
       if (builtin < Builtin::SubgroupLane || builtin > Builtin::SubgroupCount)
         return nullptr;
-      Value *rank = builder.getInt32(0);
+      Value *rank = rankInGroup(builder);
       Value *items = builder.getInt32(1);
-      for (unsigned d = 0; d < 3; ++d) {
-        const auto query = [&](Builtin what) {
-          return builder.CreateTrunc(callBuiltin(builder, what, d), builder.getInt32Ty());
-        };
-        rank = builder.CreateAdd(rank, builder.CreateMul(query(Builtin::LocalId), items));
-        items = builder.CreateMul(items, query(Builtin::LocalSize));
-      }
+      for (unsigned d = 0; d < 3; ++d)
+        items = builder.CreateMul(
+            builder.CreateTrunc(callBuiltin(builder, Builtin::LocalSize, d), builder.getInt32Ty()), items);
       if (builtin == Builtin::SubgroupLane)
         return builder.CreateAnd(rank, width - 1);
       if (builtin == Builtin::SubgroupId)

@@ -219,10 +219,13 @@ struct KernelBuild::Steps {
     const std::optional<detail::Tuned> tuned =
         job.tuning.find(job.name, kernel.signature.name, target.stated.name);
     const std::string &bitcode = backend.preparesItself(job.options) ? kernel.bitcode : prepared().bitcode;
-    const Step &done = emitted({backend, target.complete, kernel, job.options, bitcode, variant, tuned});
-    if (!stops(done))
+    for (const Descriptor &kind : backend.split(target.complete, usage)) {
+      const Step &done = emitted({backend, kind, kernel, job.options, bitcode, variant, tuned});
+      if (stops(done))
+        return;
       for (const Binary &binary : done.binaries)
         addBinary(target, done.variant, binary, outcome);
+    }
   }
 
   void addBinary(const Target &target, detail::Variant variant, const Binary &binary,

@@ -81,6 +81,8 @@ void describeFeatures(Queries &device, detail::Version version, const std::strin
   facts.state(Feature::FloatAtomics,
               lists(extensions, "cl_ext_float_atomics") &&
                   (device.number(DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT) & adds) == adds);
+  // PoCL 7.1 and Intel's runtime 2025.3 miscompile barriers in branches and loops.
+  facts.state(Feature::NativeBarriers, facts.capabilities.deviceType != DeviceType::Cpu);
   // Version 2 demands these two, and version 3 made them optional again.
   constexpr std::uint64_t fences = DEVICE_ATOMIC_ORDER_SEQ_CST | DEVICE_ATOMIC_SCOPE_DEVICE;
   facts.state(Feature::DeviceFences,

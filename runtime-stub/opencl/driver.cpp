@@ -134,7 +134,7 @@ public:
     size_t most = 0;
     KILN_TRY(KILN_CL(clGetKernelWorkGroupInfo, function.handle, facts.native, KERNEL_WORK_GROUP_SIZE,
                      sizeof most, &most, nullptr));
-    function.maxGroupSize = static_cast<std::uint32_t>(most);
+    function.maxGroupSize = std::min<size_t>(most, detail::largestGroupWithoutBarriers);
     return KILN_OK;
   }
 

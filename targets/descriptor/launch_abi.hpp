@@ -50,6 +50,9 @@ constexpr bool isArray(ArgKind kind) { return kind >= ArgKind::Pointer; }
 /// The most bytes in a parameter block. Parameters beyond them are spilled.
 inline constexpr std::uint32_t maxBlockBytes = 4096;
 
+/// The most items in a group on a device without `native_barriers`.
+inline constexpr std::uint32_t largestGroupWithoutBarriers = 8192;
+
 /// What a specialization constant of a Vulkan shader stands for. Each is 32 bits, and its value here is its
 /// id.
 enum class Specialized : std::uint8_t {

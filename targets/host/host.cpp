@@ -5,7 +5,6 @@
 #include "codegen/math.hpp"
 #include "codegen/prepare/prepare.hpp"
 #include "targets/descriptor/host_abi.hpp"
-#include "targets/host/step.hpp"
 #include "targets/machine.hpp"
 
 #include <llvm/Support/TargetSelect.h>
@@ -71,7 +70,7 @@ Error lowerHostIds(Unit &unit) {
   const bool grouped = std::exchange(unit.variant.grouped, true);
   Error error = lowerIds(unit);
   unit.variant.grouped = grouped;
-  return error ? std::move(error) : lowerSubgroupIds(unit, subgroupWidthOf(unit.variant));
+  return error ? std::move(error) : lowerSubgroupIds(unit, emulatedSubgroupWidth(unit.variant));
 }
 
 Error layOutBlock(Unit &unit) {

@@ -33,6 +33,7 @@ public:
     for (Loop *loop : loops.getLoopsInPreorder()) {
       if (!findOptionMDForLoop(loop, itemLoopProperty))
         continue;
+      hoistDivisions(*loop);
       if (loop->isInnermost() && !sharesVariables)
         markParallel(*loop);
       skipIdleItems(*loop);
@@ -40,6 +41,34 @@ public:
   }
 
 private:
+  /// Of a guarded division that is the same for all items, LLVM 19's vectorizer keeps the first lane's result,
+  /// even where that lane skipped it. So it moves before the loop, with a divisor that cannot trap.
+  void hoistDivisions(Loop &loop) {
+    LoopBlocksRPO blocks(&loop);
+    blocks.perform(&loops);
+    for (BasicBlock *block : blocks)
+      for (Instruction &division : make_early_inc_range(*block)) {
+        bool changed = false;
+        if (!division.isIntDivRem() || !loop.getLoopPreheader() ||
+            !all_of(division.operand_values(), [&](Value *each) { return loop.makeLoopInvariant(each, changed); }))
+          continue;
+        division.moveBefore(loop.getLoopPreheader()->getTerminator());
+        IRBuilder<> builder(&division);
+        for (Use &operand : division.operands())
+          operand.set(builder.CreateFreeze(operand));
+        Type *type = division.getType();
+        Value *traps = builder.CreateIsNull(division.getOperand(1));
+        if (is_contained({Instruction::SDiv, Instruction::SRem}, division.getOpcode())) {
+          Value *least = ConstantInt::get(type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
+          Value *isLeast = builder.CreateICmpEQ(division.getOperand(0), least);
+          Value *negates = builder.CreateICmpEQ(division.getOperand(1), Constant::getAllOnesValue(type));
+          traps = builder.CreateOr(traps, builder.CreateAnd(isLeast, negates));
+        }
+        division.setOperand(1, builder.CreateSelect(traps, ConstantInt::get(type, 1), division.getOperand(1)));
+        evolution.forgetValue(&division);
+      }
+  }
+
   /// Whether the vectorizer may merge the access with others of the same item, which moves it.
   bool isInterleaved(Instruction &access, const Loop &loop) {
     constexpr uint64_t mostMembers = 8;

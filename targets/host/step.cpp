@@ -2,6 +2,7 @@
 
 #include "codegen/llvm_passes.hpp"
 #include "codegen/llvm_version/llvm.hpp"
+#include "codegen/lower/lower.hpp"
 #include "targets/descriptor/host_abi.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -13,12 +14,6 @@
 namespace kiln::host {
 using namespace llvm;
 namespace {
-
-/// Nothing here hoists code out of loops, which would only make more values cross the cuts.
-constexpr StringLiteral beforeCutting =
-    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop(loop-rotate,indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,"
-    "instcombine<no-verify-fixpoint>,simplifycfg,adce,loop-simplify,lcssa";
 
 class StepBuilder {
 public:
@@ -41,15 +36,17 @@ public:
     const bool runsTogether = vectorize && step.subgroupWidth == 0;
     if (runsTogether)
       cutUniformLoops(step);
-    addPrologue();
-    const SmallVector<BasicBlock *> resumes = splitAtCuts();
-    const Uniformity uniformity = runsTogether && !resumes.empty() ? Uniformity(step) : Uniformity();
-    if (!resumes.empty()) {
+    const bool shares = runsTogether && any_of(instructions(*step.function), isWait);
+    const Uniformity uniformity = shares ? uniformityOf(step) : Uniformity();
+    const SmallVector<Cut> cuts = cutAtWaits(*step.function);
+    builder.SetInsertPoint(step.function->getEntryBlock().getTerminator());
+    if (!cuts.empty()) {
       movePrivateVariables();
-      carryValues(step, uniformity, resumes, capacity);
+      carryValues(*step.function, cuts, uniformity,
+                  [&](IRBuilder<> &at, Instruction &value) { return placeFor(at, value, uniformity); });
     }
     moveLocalVariables();
-    connectCuts(resumes);
+    connectCuts(cuts);
     return step;
   }
 
@@ -111,14 +108,14 @@ private:
   /// Each lane posts a word, and reads the others' between two cuts. Subgroups take turns, so they can share
   /// the place.
   Value *exchange(IRBuilder<> &at, Builtin builtin, CallInst &call) {
-    const unsigned width = subgroupWidthOf(unit.variant);
+    const unsigned width = emulatedSubgroupWidth(unit.variant);
     Type *word = at.getInt32Ty();
     if (step.subgroupWidth == 0)
       postedWords = step.reserve(width * sizeof(uint32_t), Align(4));
     step.subgroupWidth = width;
     Value *words = scratchAt(at, postedWords);
     const auto wordOf = [&](Value *lane) { return at.CreateGEP(word, words, at.CreateAnd(lane, width - 1)); };
-    const auto wait = [&] { callNamed(at, subgroupCut, at.getVoidTy(), {}, false)->setConvergent(); };
+    const auto wait = [&] { callBuiltin(at, Builtin::SubgroupBarrier); };
 
     at.CreateStore(at.CreateZExt(call.getArgOperand(0), word), wordOf(step.param(Rank)));
     wait();
@@ -150,28 +147,21 @@ private:
       }
   }
 
-  /// The block that every step passes through. It holds the variables and the addresses in scratch memory.
-  void addPrologue() {
-    BasicBlock &start = step.function->getEntryBlock();
-    builder.SetInsertPoint(BasicBlock::Create(builder.getContext(), "prologue", step.function, &start));
-    builder.SetInsertPoint(builder.CreateBr(&start));
-    for (AllocaInst *slot : collect<AllocaInst>(*step.function))
-      slot->moveBefore(&*builder.GetInsertPoint());
-  }
-
-  SmallVector<BasicBlock *> splitAtCuts() {
-    SmallVector<BasicBlock *> resumes;
-    for (CallInst *call : collect<CallInst>(*step.function)) {
-      const bool ofSubgroup = call->getCalledOperand()->getName() == subgroupCut;
-      if (!ofSubgroup && builtinOf(call) != Builtin::Barrier)
-        continue;
-      BasicBlock *resume = call->getParent()->splitBasicBlock(call, "resume");
-      resume->splitBasicBlock(call->getNextNode());
-      call->eraseFromParent();
-      resumes.push_back(resume);
-      step.cuts.push_back(static_cast<int>(2 * resumes.size()) + (ofSubgroup ? 1 : 0));
+  /// A value that all items share is kept once. Any other goes into an array with an element for each item.
+  CarryPlace placeFor(IRBuilder<> &at, Instruction &value, const Uniformity &uniformity) {
+    const DataLayout &layout = value.getDataLayout();
+    Type *type = value.getType();
+    if (uniformity.isShared(&value) && layout.getTypeAllocSize(type) <= sharedFieldBytes) {
+      const uint64_t offset = step.shared.size() * sharedFieldBytes;
+      step.shared.push_back(type);
+      return {at.CreateConstInBoundsGEP1_64(at.getInt8Ty(), step.param(SharedOut), offset),
+              at.CreateConstInBoundsGEP1_64(at.getInt8Ty(), step.param(SharedIn), offset), type};
     }
-    return resumes;
+    // The vectorizer takes no array of bits.
+    type = type->isIntegerTy(1) ? at.getInt8Ty() : type;
+    const uint64_t offset = step.reserve(layout.getTypeAllocSize(type) * capacity, layout.getABITypeAlign(type));
+    Value *element = at.CreateInBoundsGEP(type, scratchAt(at, offset), step.param(Rank));
+    return {element, element, type};
   }
 
   /// A debugger finds a variable outside the stack through a pointer on the stack.
@@ -193,9 +183,6 @@ private:
   }
 
   void movePrivateVariables() {
-    for (IntrinsicInst *marker : collect<IntrinsicInst>(*step.function))
-      if (marker->isLifetimeStartOrEnd())
-        marker->eraseFromParent();
     for (AllocaInst *slot : collect<AllocaInst>(*step.function)) {
       const uint64_t bytes = alignTo(*slot->getAllocationSize(slot->getDataLayout()), slot->getAlign());
       Value *array = scratchAt(builder, step.reserve(bytes * capacity, slot->getAlign()));
@@ -241,18 +228,17 @@ private:
     });
   }
 
-  void connectCuts(ArrayRef<BasicBlock *> resumes) {
+  void connectCuts(ArrayRef<Cut> cuts) {
     Instruction *jump = &*builder.GetInsertPoint();
     SwitchInst *choice = builder.CreateSwitch(step.param(State), jump->getSuccessor(0));
     jump->eraseFromParent();
-    for (const auto &[resume, state] : zip(resumes, step.cuts)) {
+    for (const auto &[resume, ofSubgroup] : cuts) {
+      const int state = step.cuts.emplace_back(2 * (step.cuts.size() + 1) + (ofSubgroup ? 1 : 0));
       Instruction *leave = resume->getSinglePredecessor()->getTerminator();
       replaceAndErase(*leave, IRBuilder<>(leave).CreateRet(builder.getInt32(state)));
       choice->addCase(builder.getInt32(state), resume);
     }
   }
-
-  static constexpr StringLiteral subgroupCut = "kiln.subgroup_cut";
 
   Unit &unit;
   const bool vectorize;
@@ -269,12 +255,6 @@ uint64_t Step::reserve(uint64_t bytes, Align alignment) {
   const uint64_t offset = alignTo(scratchBytes, std::max(alignment, Align(cacheLine)));
   scratchBytes = offset + bytes;
   return offset;
-}
-
-unsigned subgroupWidthOf(const detail::Variant &variant) {
-  // Most code that does not ask for a size was written with a GPU's in mind.
-  constexpr unsigned usual = 32;
-  return variant.requirements.subgroupSize != 0 ? variant.requirements.subgroupSize : usual;
 }
 
 Step makeStep(Unit &unit, Function &kernel, bool vectorize) {

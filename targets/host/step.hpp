@@ -3,9 +3,7 @@
 // iteration that all items take together.
 #pragma once
 
-#include "codegen/ir.hpp"
-
-#include <llvm/ADT/SmallPtrSet.h>
+#include "codegen/cuts.hpp"
 
 namespace kiln::host {
 
@@ -47,34 +45,14 @@ struct Step {
 
 inline constexpr unsigned sharedFieldBytes = 16;
 
-unsigned subgroupWidthOf(const detail::Variant &variant);
-
 /// Moves the kernel's body into a step, and erases the kernel. With `vectorize`, it shapes the step for that.
 Step makeStep(Unit &unit, llvm::Function &kernel, bool vectorize);
 
-/// What is the same for all the items that run together. It describes the step as it was when analyzed.
-class Uniformity {
-public:
-  /// Knows of no such value.
-  Uniformity() = default;
-  explicit Uniformity(const Step &step);
-
-  /// Whether all items compute this value equally often, and get the same.
-  bool isShared(const llvm::Value *value) const { return shared.contains(value); }
-  /// Whether all items pass through the block equally often.
-  bool isCommon(const llvm::BasicBlock *block) const { return shared.contains(block); }
-
-private:
-  llvm::SmallPtrSet<const llvm::Value *, 32> shared;
-};
+/// What is the same for all the items that run together.
+Uniformity uniformityOf(const Step &step);
 
 /// Puts a barrier into each inner loop that all items take together, where that lets the loop over items
 /// become the inner one and vectorize well.
 void cutUniformLoops(const Step &step);
-
-/// Saves each value that lives across a cut and restores it in `resumes`, the empty blocks after the cuts.
-/// `capacity` items run together.
-void carryValues(Step &step, const Uniformity &uniformity, llvm::ArrayRef<llvm::BasicBlock *> resumes,
-                 unsigned capacity);
 
 } // namespace kiln::host

@@ -2,13 +2,10 @@
 // offset, and CPU drivers vectorize across items themselves.
 #pragma once
 
-#include "targets/spirv/kernel.hpp"
+#include "targets/backend.hpp"
 
 namespace kiln {
 
-inline const Backend &openclBackend() {
-  static const KernelSpirvBackend backend;
-  return backend;
-}
+const Backend &openclBackend();
 
 } // namespace kiln

@@ -57,8 +57,9 @@ Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
       target.device.deviceType == detail::DeviceType::Cpu ? detail::DeviceType::Cpu : detail::DeviceType::Any;
   view.device.spirv = std::min(target.device.spirv.value_or(subgroupVersion), subgroupVersion);
   view.math = target.math;
-  if (!target.device.allows(Feature::GenericPointers))
-    view.device.absent.add(Feature::GenericPointers);
+  for (const Feature feature : {Feature::GenericPointers, Feature::NativeBarriers})
+    if (!target.device.allows(feature))
+      view.device.absent.add(feature);
   // A compare-exchange loop runs everywhere, so the instruction is used only where it is promised.
   if (target.device.present.has(Feature::FloatAtomics))
     view.device.present.add(Feature::FloatAtomics);
@@ -75,7 +76,8 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
                                                                                           : FloatAdd::None);
        }},
       {"apply-fp64-policy", applyFp64Policy},
-      {"stop-failed-items", stopFailedItems},
+      {"emulate-subgroups", emulateSubgroups},
+      {"meet-in-rounds", meetInRounds},
       {"add-versions",
        [](Unit &unit) {
          const bool onCpu = unit.target.device.deviceType == detail::DeviceType::Cpu;

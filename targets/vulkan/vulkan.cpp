@@ -76,7 +76,7 @@ ArrayRef<Pass> pipeline() {
       {"keep-only-lines", keepOnlyLines},
       {"expand-atomics", expandShaderAtomics},
       {"apply-fp64-policy", applyFp64Policy},
-      {"stop-failed-items", stopFailedItems},
+      {"meet-in-rounds", meetInRounds},
       {"add-versions", addShaderVersions},
       {"use-fast-math", useFastMath},
       {"link-math", linkPortableMath},

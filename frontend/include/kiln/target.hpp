@@ -18,6 +18,7 @@ inline constexpr bool fp16 = KILN_TARGET_FP16;
 inline constexpr bool atomics64 = KILN_TARGET_ATOMICS64;
 inline constexpr bool float_atomics = KILN_TARGET_FLOAT_ATOMICS;
 inline constexpr bool device_fences = KILN_TARGET_DEVICE_FENCES;
+inline constexpr bool native_barriers = KILN_TARGET_NATIVE_BARRIERS;
 inline constexpr bool generic_pointers = KILN_TARGET_GENERIC_POINTERS;
 inline constexpr bool subgroups = KILN_TARGET_SUBGROUPS;
 inline constexpr bool int8 = KILN_TARGET_INT8;

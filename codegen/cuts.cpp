@@ -1,12 +1,9 @@
-// A value crosses a cut in one of three ways. It is computed again if it follows from ids and shared values,
-// which keeps addresses plain to the vectorizer; it is kept once if all items share it; or else it goes into
-// an array with an element for each item.
-#include "targets/host/step.hpp"
+#include "codegen/cuts.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
-namespace kiln::host {
+namespace kiln {
 using namespace llvm;
 namespace {
 
@@ -17,13 +14,17 @@ BasicBlock *blockOfUse(const Use &use) {
 
 class Carrier {
 public:
-  Carrier(Step &step, const Uniformity &uniformity, ArrayRef<BasicBlock *> resumes, unsigned capacity)
-      : step(step), uniformity(uniformity), resumes(resumes.begin(), resumes.end()), capacity(capacity),
-        prologue(step.function->getEntryBlock()) {}
+  using Placer = function_ref<CarryPlace(IRBuilder<> &, Instruction &)>;
+
+  Carrier(Function &function, ArrayRef<Cut> cuts, const Uniformity &uniformity, Placer placeFor)
+      : uniformity(uniformity), placeFor(placeFor), prologue(function.getEntryBlock()) {
+    for (const Cut &cut : cuts)
+      resumes.insert(cut.resume);
+  }
 
   void run() {
     SmallVector<Instruction *> values;
-    for (BasicBlock *block : ReversePostOrderTraversal(step.function))
+    for (BasicBlock *block : ReversePostOrderTraversal(prologue.getParent()))
       for (Instruction &instruction : *block)
         if (block != &prologue && !instruction.use_empty()) {
           values.push_back(&instruction);
@@ -39,6 +40,7 @@ public:
 private:
   static bool isCheap(const Instruction &instruction) {
     return isa<GetElementPtrInst, CastInst, ICmpInst, SelectInst, MinMaxIntrinsic>(instruction) ||
+           (builtinOf(&instruction) && cast<CallInst>(instruction).doesNotAccessMemory()) ||
            (isa<BinaryOperator>(instruction) && instruction.getType()->isIntegerTy() &&
             !instruction.isIntDivRem());
   }
@@ -66,32 +68,13 @@ private:
     return found;
   }
 
-  /// Stores the value where it is defined, and returns the address to read it from.
-  Value *save(Instruction &value) {
-    const DataLayout &layout = value.getDataLayout();
-    const uint64_t bytes = layout.getTypeAllocSize(value.getType());
+  /// Stores the value where it is defined.
+  CarryPlace save(Instruction &value) {
     IRBuilder<> builder(prologue.getTerminator());
-    Value *to = nullptr;
-    Value *from = nullptr;
-    if (uniformity.isShared(&value) && bytes <= sharedFieldBytes) {
-      const uint64_t offset = step.shared.size() * sharedFieldBytes;
-      step.shared.push_back(value.getType());
-      to = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), step.param(SharedOut), offset);
-      from = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), step.param(SharedIn), offset);
-    } else {
-      const uint64_t offset = step.reserve(bytes * capacity, layout.getABITypeAlign(value.getType()));
-      Value *array = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), step.param(Scratch), offset);
-      to = from = builder.CreateInBoundsGEP(storedType(value), array, step.param(Rank));
-    }
+    const CarryPlace place = placeFor(builder, value);
     builder.SetInsertPoint(*value.getInsertionPointAfterDef());
-    builder.CreateStore(builder.CreateZExt(&value, storedType(value)), to);
-    return from;
-  }
-
-  /// The vectorizer takes no array of bits.
-  Type *storedType(const Instruction &value) const {
-    const bool widens = value.getType()->isIntegerTy(1) && !uniformity.isShared(&value);
-    return widens ? Type::getInt8Ty(value.getContext()) : value.getType();
+    builder.CreateStore(builder.CreateZExt(&value, place.type), place.to);
+    return place;
   }
 
   void carry(Instruction &value) {
@@ -99,7 +82,7 @@ private:
     if (cuts.empty())
       return;
     const SmallVector<Use *> uses(make_pointer_range(value.uses()));
-    Value *address = recomputable.contains(&value) ? nullptr : save(value);
+    const CarryPlace place = recomputable.contains(&value) ? CarryPlace{} : save(value);
     SSAUpdater updater;
     updater.Initialize(value.getType(), value.getName());
     updater.AddAvailableValue(value.getParent(), &value);
@@ -107,26 +90,45 @@ private:
       IRBuilder<> builder(cut, cut->begin());
       builder.SetCurrentDebugLocation({});
       updater.AddAvailableValue(
-          cut, address ? builder.CreateTrunc(builder.CreateLoad(storedType(value), address), value.getType())
+          cut, place.from ? builder.CreateTrunc(builder.CreateLoad(place.type, place.from), value.getType())
                        : builder.Insert(value.clone()));
     }
     for (Use *use : uses)
       updater.RewriteUseAfterInsertions(*use);
   }
 
-  Step &step;
   const Uniformity &uniformity;
-  const SmallPtrSet<BasicBlock *, 8> resumes;
-  const unsigned capacity;
+  const Placer placeFor;
+  SmallPtrSet<BasicBlock *, 8> resumes;
   BasicBlock &prologue;
   SmallPtrSet<const Instruction *, 32> recomputable;
 };
 
 } // namespace
 
-void carryValues(Step &step, const Uniformity &uniformity, ArrayRef<BasicBlock *> resumes,
-                 unsigned capacity) {
-  Carrier(step, uniformity, resumes, capacity).run();
+SmallVector<Cut> cutAtWaits(Function &function) {
+  BasicBlock &start = function.getEntryBlock();
+  Instruction *jump = BranchInst::Create(&start, BasicBlock::Create(function.getContext(), "prologue", &function, &start));
+  for (AllocaInst *slot : collect<AllocaInst>(function))
+    slot->moveBefore(jump);
+
+  SmallVector<Cut> cuts;
+  for (CallInst *call : collect<CallInst>(function)) {
+    if (!isWait(*call))
+      continue;
+    cuts.push_back({call->getParent()->splitBasicBlock(call, "resume"), builtinOf(call) != Builtin::Barrier});
+    cuts.back().resume->splitBasicBlock(call);
+    if (call->getType()->isVoidTy())
+      call->eraseFromParent();
+  }
+  for (IntrinsicInst *marker : collect<IntrinsicInst>(function))
+    if (!cuts.empty() && marker->isLifetimeStartOrEnd())
+      marker->eraseFromParent();
+  return cuts;
 }
 
-} // namespace kiln::host
+void carryValues(Function &function, ArrayRef<Cut> cuts, const Uniformity &uniformity, Carrier::Placer placeFor) {
+  Carrier(function, cuts, uniformity, placeFor).run();
+}
+
+} // namespace kiln

@@ -1,0 +1,43 @@
+#include "targets/opencl/opencl.hpp"
+
+#include "targets/spirv/kernel.hpp"
+
+namespace kiln {
+using detail::Descriptor;
+using detail::DeviceType;
+using detail::Feature;
+namespace {
+
+bool worksTogether(const Usage &usage) { return usage.hasBarrier || usage.features.contains(Feature::Subgroups); }
+
+class OpenClBackend final : public KernelSpirvBackend {
+public:
+  /// Drivers for CPUs have no `native_barriers`, so a target that may be either gets both kinds of code.
+  std::vector<Descriptor> split(const Descriptor &target, const Usage &usage) const override {
+    const detail::Capabilities &device = target.device;
+    if (!worksTogether(usage) || !device.allows(Feature::NativeBarriers) ||
+        device.present.has(Feature::NativeBarriers))
+      return {target};
+    Descriptor cpu = target;
+    cpu.device.deviceType = DeviceType::Cpu;
+    cpu.device.absent.add(Feature::NativeBarriers);
+    if (device.deviceType == DeviceType::Any)
+      return {target, cpu};
+    return {device.deviceType == DeviceType::Cpu ? cpu : target};
+  }
+
+  llvm::Error lower(Unit &unit) const override {
+    if (unit.target.device.allows(Feature::NativeBarriers) && worksTogether(analyzeUsage(unit)))
+      unit.variant.requirements.features.add(Feature::NativeBarriers);
+    return KernelSpirvBackend::lower(unit);
+  }
+};
+
+} // namespace
+
+const Backend &openclBackend() {
+  static const OpenClBackend backend;
+  return backend;
+}
+
+} // namespace kiln
