@@ -65,8 +65,9 @@ std::optional<Builtin> builtinOf(const Value *call) {
 }
 
 bool isWait(const Instruction &instruction) {
-  return is_contained({Builtin::Barrier, Builtin::SubgroupBarrier, Builtin::SubgroupShuffle, Builtin::SubgroupBallot},
-                      builtinOf(&instruction));
+  return is_contained(
+      {Builtin::Barrier, Builtin::SubgroupBarrier, Builtin::SubgroupShuffle, Builtin::SubgroupBallot},
+      builtinOf(&instruction));
 }
 
 Value *rankInGroup(IRBuilderBase &builder) {

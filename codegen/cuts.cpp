@@ -73,7 +73,8 @@ private:
     IRBuilder<> builder(prologue.getTerminator());
     const CarryPlace place = placeFor(builder, value);
     builder.SetInsertPoint(*value.getInsertionPointAfterDef());
-    builder.CreateStore(builder.CreateZExt(&value, place.type), place.to);
+    if (place.to)
+      builder.CreateStore(builder.CreateZExt(&value, place.type), place.to);
     return place;
   }
 
@@ -83,6 +84,8 @@ private:
       return;
     const SmallVector<Use *> uses(make_pointer_range(value.uses()));
     const CarryPlace place = recomputable.contains(&value) ? CarryPlace{} : save(value);
+    if (!place.to && !recomputable.contains(&value))
+      return;
     SSAUpdater updater;
     updater.Initialize(value.getType(), value.getName());
     updater.AddAvailableValue(value.getParent(), &value);
@@ -91,7 +94,7 @@ private:
       builder.SetCurrentDebugLocation({});
       updater.AddAvailableValue(
           cut, place.from ? builder.CreateTrunc(builder.CreateLoad(place.type, place.from), value.getType())
-                       : builder.Insert(value.clone()));
+                          : builder.Insert(value.clone()));
     }
     for (Use *use : uses)
       updater.RewriteUseAfterInsertions(*use);
@@ -108,7 +111,8 @@ private:
 
 SmallVector<Cut> cutAtWaits(Function &function) {
   BasicBlock &start = function.getEntryBlock();
-  Instruction *jump = BranchInst::Create(&start, BasicBlock::Create(function.getContext(), "prologue", &function, &start));
+  Instruction *jump =
+      BranchInst::Create(&start, BasicBlock::Create(function.getContext(), "prologue", &function, &start));
   for (AllocaInst *slot : collect<AllocaInst>(function))
     slot->moveBefore(jump);
 
@@ -127,7 +131,8 @@ SmallVector<Cut> cutAtWaits(Function &function) {
   return cuts;
 }
 
-void carryValues(Function &function, ArrayRef<Cut> cuts, const Uniformity &uniformity, Carrier::Placer placeFor) {
+void carryValues(Function &function, ArrayRef<Cut> cuts, const Uniformity &uniformity,
+                 Carrier::Placer placeFor) {
   Carrier(function, cuts, uniformity, placeFor).run();
 }
 

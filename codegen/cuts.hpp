@@ -24,10 +24,11 @@ inline constexpr llvm::StringLiteral beforeCutting =
 llvm::SmallVector<Cut> cutAtWaits(llvm::Function &function);
 
 /// Where a value is kept while its item waits. The addresses are computed in the entry block.
+/// Without them the value stays as it is, for a caller that leaves the code joined.
 struct CarryPlace {
-  llvm::Value *to;
-  llvm::Value *from;
-  llvm::Type *type; ///< The value's own, or a wider integer.
+  llvm::Value *to = nullptr;
+  llvm::Value *from = nullptr;
+  llvm::Type *type = nullptr; ///< The value's own, or a wider integer.
 };
 
 /// Makes each value that lives across a cut available after it. One that follows cheaply from ids and shared

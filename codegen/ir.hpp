@@ -70,10 +70,10 @@ enum class Builtin : std::uint8_t {
   Scoped,
   Print,
   // Made by passes.
-  Fail,          ///< (text): fails the launch.
-  Stop,          ///< Ends an item that has failed.
-  DispatchId,    ///< (dimension): the thread's index in this dispatch.
-  DispatchGroup, ///< (dimension): the group's index in this dispatch.
+  Fail,            ///< (text): fails the launch.
+  Stop,            ///< Ends an item that has failed.
+  DispatchId,      ///< (dimension): the thread's index in this dispatch.
+  DispatchGroup,   ///< (dimension): the group's index in this dispatch.
   SubgroupBarrier, ///< Where subgroups are emulated: waits for the subgroup, and orders its accesses.
   Hide,            ///< (word): the word, which the optimizer then does not know. `optimize` removes it.
 };

@@ -23,7 +23,8 @@ public:
 
   /// Where the target's devices need different code for this kernel, a target for each kind. The first is
   /// preferred.
-  virtual std::vector<detail::Descriptor> split(const detail::Descriptor &target, const Usage & /*usage*/) const {
+  virtual std::vector<detail::Descriptor> split(const detail::Descriptor &target,
+                                                const Usage & /*usage*/) const {
     return {target};
   }
 

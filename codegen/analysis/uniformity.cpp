@@ -53,9 +53,9 @@ bool mayArriveApartIn(const Cycle &cycle, const Blocks &partial) {
   if (!cycle.isReducible())
     return any_of(cycle.blocks(), [](const BasicBlock *block) { return any_of(*block, isWait); });
   const auto turnsWithoutBarrier = [&] {
-    return blocksAfter(*cycle.getHeader(), [&](const BasicBlock *block) {
-             return cycle.contains(block) && !hasBarrier(block);
-           }).contains(cycle.getHeader());
+    return blocksAfter(*cycle.getHeader(),
+                       [&](const BasicBlock *block) { return cycle.contains(block) && !hasBarrier(block); })
+        .contains(cycle.getHeader());
   };
   const auto hasPartialBarrier = [&](const BasicBlock *block) {
     return partial.contains(block) && hasBarrier(block);

@@ -16,6 +16,11 @@ Error dropPoison(Unit &unit) {
           1, builder.CreateAnd(instruction->getOperand(1), instruction->getType()->getIntegerBitWidth() - 1));
     if (isa<FreezeInst>(instruction))
       replaceAndErase(*instruction, instruction->getOperand(0));
+    // Without its flag, this would hide from a driver that neighbouring items touch neighbouring elements.
+    else if (isa<PossiblyDisjointInst>(instruction) &&
+             cast<PossiblyDisjointInst>(instruction)->isDisjoint() && !instruction->getType()->isIntegerTy(1))
+      replaceAndErase(*instruction,
+                      builder.CreateAdd(instruction->getOperand(0), instruction->getOperand(1)));
     else if (isa<UnreachableInst>(instruction) && instruction->getFunction()->getReturnType()->isVoidTy())
       replaceAndErase(*instruction, builder.CreateRetVoid());
     else if (!isa<FPMathOperator, GetElementPtrInst>(instruction))

@@ -38,25 +38,27 @@ Error emulateSubgroups(Unit &unit) {
   const auto [x, y, z] = unit.variant.groupSize;
   Type *word = Type::getInt32Ty(unit.module.getContext());
   GlobalVariable *posted = nullptr;
-  lowerBuiltins(generalEntry(unit.module), [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
-    if (builtin != Builtin::SubgroupShuffle && builtin != Builtin::SubgroupBallot)
-      return nullptr;
-    const uint64_t items = x != 0 ? x * y * z : detail::largestGroupWithoutBarriers;
-    if (!posted)
-      posted = &addLocalVariable(unit.module, ArrayType::get(word, alignTo(items, width)), "posted");
-    Value *rank = rankInGroup(builder);
-    const auto wordOf = [&](Value *lane) {
-      Value *other = builder.CreateOr(builder.CreateAnd(lane, width - 1), builder.CreateAnd(rank, ~(width - 1)));
-      return builder.CreateLoad(word, builder.CreateInBoundsGEP(word, posted, other));
-    };
-    builder.CreateStore(builder.CreateZExt(call.getArgOperand(0), word),
-                        builder.CreateInBoundsGEP(word, posted, rank));
-    callBuiltin(builder, Builtin::SubgroupBarrier);
-    Value *result =
-        builtin == Builtin::SubgroupShuffle ? wordOf(call.getArgOperand(1)) : collectBits(builder, wordOf);
-    callBuiltin(builder, Builtin::SubgroupBarrier);
-    return result;
-  });
+  lowerBuiltins(
+      generalEntry(unit.module), [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
+        if (builtin != Builtin::SubgroupShuffle && builtin != Builtin::SubgroupBallot)
+          return nullptr;
+        const uint64_t items = x != 0 ? x * y * z : detail::largestGroupWithoutBarriers;
+        if (!posted)
+          posted = &addLocalVariable(unit.module, ArrayType::get(word, alignTo(items, width)), "posted");
+        Value *rank = rankInGroup(builder);
+        const auto wordOf = [&](Value *lane) {
+          Value *other =
+              builder.CreateOr(builder.CreateAnd(lane, width - 1), builder.CreateAnd(rank, ~(width - 1)));
+          return builder.CreateLoad(word, builder.CreateInBoundsGEP(word, posted, other));
+        };
+        builder.CreateStore(builder.CreateZExt(call.getArgOperand(0), word),
+                            builder.CreateInBoundsGEP(word, posted, rank));
+        callBuiltin(builder, Builtin::SubgroupBarrier);
+        Value *result = builtin == Builtin::SubgroupShuffle ? wordOf(call.getArgOperand(1))
+                                                            : collectBits(builder, wordOf);
+        callBuiltin(builder, Builtin::SubgroupBarrier);
+        return result;
+      });
   unit.variant.requirements.features.remove(Feature::Subgroups);
   unit.variant.requirements.subgroupSize = 0;
   return lowerSubgroupIds(unit, width);

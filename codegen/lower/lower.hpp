@@ -30,8 +30,13 @@ llvm::Error demoteDoubles(Unit &unit);
 
 /// The size of a subgroup where software makes it.
 unsigned emulatedSubgroupWidth(const detail::Variant &variant);
-/// For a target without `native_barriers`, replaces subgroup operations with local memory and SubgroupBarrier.
+/// For a target without `native_barriers`, replaces subgroup operations with local memory and
+/// SubgroupBarrier.
 llvm::Error emulateSubgroups(Unit &unit);
+
+/// For a target without `native_barriers`: whether the kernel can do without rounds. Values that come from
+/// loads then cross its barriers in local memory.
+bool keepPlainBarriers(Unit &unit, llvm::Function &entry);
 
 /// Replaces Stop and SubgroupBarrier. Where items wait for each other and some may fail or come late, or the
 /// target has no `native_barriers`, the kernel becomes a loop with one barrier.

@@ -48,7 +48,8 @@ public:
     for (const auto &[block, reason] : ends)
       leave(*block, reasonCount + reason);
     for (const Cut &cut : cuts) {
-      const unsigned code = (resumes.size() + 1) * reasonCount + (cut.ofSubgroup ? AtSubgroupWait : AtBarrier);
+      const unsigned code =
+          (resumes.size() + 1) * reasonCount + (cut.ofSubgroup ? AtSubgroupWait : AtBarrier);
       leave(*cut.resume->getSinglePredecessor(), code);
       resumes.emplace_back(code, cut.resume);
     }
@@ -93,9 +94,11 @@ public:
     Value *failed = meet(is(Failed));
 
     // While some subgroups have rounds of their own to take, the items of the others idle.
-    Value *othersGoOn = hasSubgroupWaits ? builder.CreateICmpEQ(load(subgroupNotice), thisRound) : builder.getFalse();
+    Value *othersGoOn =
+        hasSubgroupWaits ? builder.CreateICmpEQ(load(subgroupNotice), thisRound) : builder.getFalse();
     builder.CreateStore(
-        builder.CreateSExt(builder.CreateAnd(builder.CreateNot(is(AtSubgroupWait)), othersGoOn), word), idles);
+        builder.CreateSExt(builder.CreateAnd(builder.CreateNot(is(AtSubgroupWait)), othersGoOn), word),
+        idles);
     Value *groupState = load(stateNotice);
     if (!hasSubgroupWaits)
       builder.CreateStore(groupState, state);
@@ -115,7 +118,8 @@ private:
   Value *load(Value *address) { return builder.CreateLoad(word, address); }
 
   AllocaInst *addVariable() {
-    AllocaInst *variable = IRBuilder<>(&entry.getEntryBlock(), entry.getEntryBlock().begin()).CreateAlloca(word);
+    AllocaInst *variable =
+        IRBuilder<>(&entry.getEntryBlock(), entry.getEntryBlock().begin()).CreateAlloca(word);
     builder.CreateStore(builder.getInt32(0), variable);
     return variable;
   }
@@ -192,7 +196,8 @@ private:
     Value *flag = mayFail ? notice(SomeFailed) : nullptr;
     if (flag)
       onlyIf(failed, [&] {
-        builder.CreateAtomicRMW(AtomicRMWInst::Or, flag, builder.getInt32(1), Align(4), AtomicOrdering::Monotonic,
+        builder.CreateAtomicRMW(AtomicRMWInst::Or, flag, builder.getInt32(1), Align(4),
+                                AtomicOrdering::Monotonic,
                                 entry.getContext().getOrInsertSyncScopeID(groupScopeName));
       });
     callBuiltin(builder, Builtin::Barrier);
@@ -237,7 +242,8 @@ Error meetInRounds(Unit &unit) {
       replaceAndErase(*stop, IRBuilder<>(stop).CreateRetVoid());
     }
   } else if (!unit.target.device.allows(Feature::NativeBarriers)) {
-    buildRounds(unit, entry, &Rounds::closeForCpu);
+    if (!stops.empty() || !keepPlainBarriers(unit, entry))
+      buildRounds(unit, entry, &Rounds::closeForCpu);
   } else if (!stops.empty() || Uniformity(entry).mayArriveApart()) {
     buildRounds(unit, entry, &Rounds::closeForGpu);
   }

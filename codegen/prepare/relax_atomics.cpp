@@ -77,8 +77,9 @@ Error relaxAtomics(Unit &unit) {
           order == AtomicOrdering::SequentiallyConsistent ? order : AtomicOrdering::AcquireRelease;
       if (isReleaseOrStronger(order))
         fenceBefore(*instruction, fenced, scope);
+      // The fence before each sequentially consistent access is the one that gives them their single order.
       if (isAcquireOrStronger(order))
-        fenceBefore(*instruction->getNextNode(), fenced, scope);
+        fenceBefore(*instruction->getNextNode(), AtomicOrdering::AcquireRelease, scope);
     }
   }
   lowerBuiltins(entry, [](IRBuilder<> &, Builtin builtin, CallInst &call) {

@@ -63,9 +63,21 @@ enum class Specialized : std::uint8_t {
   FusedFma32,     ///< 1 if the device's fma of floats rounds once. With 0 the shader uses software.
   FusedFma64,     ///< The same for doubles.
   ExactDivSqrt64, ///< The same for division and sqrt of doubles that are correctly rounded.
+  AbsentQuirks,   ///< The ShaderQuirks that the driver does not have, whose workarounds then fold away.
+  ConstantsLow,   ///< The address of a buffer with the shader's one array of constants; 0 for none.
+  ConstantsHigh,
 };
-inline constexpr std::array specializedNames{"group_size_x", "group_size_y", "group_size_z",    "local_words",
-                                             "fused_fma32",  "fused_fma64",  "exact_div_sqrt64"};
+
+/// A fault of some Vulkan drivers, which a shader works around unless it is told that it need not.
+enum ShaderQuirk : std::uint8_t {
+  MisreadsPatterns = 1, ///< NVIDIA's driver 580 miscompiles some patterns of integer arithmetic.
+  FoldsConversions = 2, ///< Mesa 26 drops the rounding of an integer that is converted twice.
+  LoadsWithoutLanes =
+      4, ///< Lavapipe 26 loads from an address that all lanes share even if none of them runs.
+};
+inline constexpr std::array specializedNames{
+    "group_size_x", "group_size_y",     "group_size_z",  "local_words",   "fused_fma32",
+    "fused_fma64",  "exact_div_sqrt64", "absent_quirks", "constants_low", "constants_high"};
 constexpr const char *spelling(Specialized kind) { return specializedNames[static_cast<std::size_t>(kind)]; }
 /// A shader with FusedFma32 or FusedFma64 has such an entry point. It takes the address of three numbers, and
 /// replaces the first with the device's own fma of them.
@@ -80,7 +92,7 @@ struct StatusHeader {
   std::uint32_t failure;       ///< One more than the index of the first failure's message; 0 for none.
   std::uint32_t printUsed;     ///< Bytes that items asked for, which may exceed the capacity.
   std::uint32_t printCapacity; ///< Bytes after this header; a multiple of 8.
-  std::uint32_t reserved;
+  std::uint32_t fences;    ///< Counts a Vulkan shader's sequentially consistent fences, which orders them.
   std::uint64_t item[3];   ///< The global id of the item that failed.
   std::uint64_t detail[3]; ///< The values of the failure's message.
 };

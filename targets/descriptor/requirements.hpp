@@ -29,7 +29,8 @@ enum class Feature : std::uint8_t {
   Storage8,        // storage8: 8-bit accesses to buffers (optional only in Vulkan)
   Storage16,       // storage16: 16-bit accesses to buffers (optional only in Vulkan)
   DeviceFences,    // device_fences: fences and ordered atomics beyond a group (optional only in OpenCL)
-  NativeBarriers,  // native_barriers: barriers and subgroups work in any control flow (optional only in OpenCL)
+  NativeBarriers,  // native_barriers: barriers and subgroups work in any control flow (optional only in
+                   // OpenCL)
 };
 
 struct FeatureSet {
@@ -97,7 +98,7 @@ inline constexpr std::array backendNames{"opencl", "level_zero", "vulkan", "cuda
 inline constexpr std::array deviceTypeNames{"any", "cpu", "gpu", "accelerator"};
 inline constexpr std::array featureNames{
     "fp64", "fp16",  "atomics64", "float_atomics", "generic_pointers", "subgroups",
-    "int8", "int16", "storage8",  "storage16",     "device_fences", "native_barriers"};
+    "int8", "int16", "storage8",  "storage16",     "device_fences",    "native_barriers"};
 inline constexpr std::array formatNames{"spirv-kernel", "spirv-shader", "ptx", "cubin", "hsaco", "host"};
 
 constexpr const char *spelling(Backend backend) { return backendNames[static_cast<std::size_t>(backend)]; }

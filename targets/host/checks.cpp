@@ -128,7 +128,8 @@ private:
   }
 
   void listObjects() {
-    const std::vector<detail::Access> access = analyzeMemoryUse(entry, unit.source.signature.args.size()).access(unit.source.signature.args);
+    const std::vector<detail::Access> access =
+        analyzeMemoryUse(entry, unit.source.signature.args.size()).access(unit.source.signature.args);
     for (Argument &parameter : entry.args())
       if (const ParamLabel label = labelOf(parameter); label.kind == ParamKind::Pointer)
         objects[&parameter] = describeArray(parameter, label.arg, access[label.arg]);

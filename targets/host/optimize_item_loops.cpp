@@ -41,8 +41,8 @@ public:
   }
 
 private:
-  /// Of a guarded division that is the same for all items, LLVM 19's vectorizer keeps the first lane's result,
-  /// even where that lane skipped it. So it moves before the loop, with a divisor that cannot trap.
+  /// Of a guarded division that is the same for all items, LLVM 19's vectorizer keeps the first lane's
+  /// result, even where that lane skipped it. So it moves before the loop, with a divisor that cannot trap.
   void hoistDivisions(Loop &loop) {
     LoopBlocksRPO blocks(&loop);
     blocks.perform(&loops);
@@ -50,7 +50,8 @@ private:
       for (Instruction &division : make_early_inc_range(*block)) {
         bool changed = false;
         if (!division.isIntDivRem() || !loop.getLoopPreheader() ||
-            !all_of(division.operand_values(), [&](Value *each) { return loop.makeLoopInvariant(each, changed); }))
+            !all_of(division.operand_values(),
+                    [&](Value *each) { return loop.makeLoopInvariant(each, changed); }))
           continue;
         division.moveBefore(loop.getLoopPreheader()->getTerminator());
         IRBuilder<> builder(&division);
@@ -64,7 +65,8 @@ private:
           Value *negates = builder.CreateICmpEQ(division.getOperand(1), Constant::getAllOnesValue(type));
           traps = builder.CreateOr(traps, builder.CreateAnd(isLeast, negates));
         }
-        division.setOperand(1, builder.CreateSelect(traps, ConstantInt::get(type, 1), division.getOperand(1)));
+        division.setOperand(1,
+                            builder.CreateSelect(traps, ConstantInt::get(type, 1), division.getOperand(1)));
         evolution.forgetValue(&division);
       }
   }

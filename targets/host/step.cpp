@@ -159,7 +159,8 @@ private:
     }
     // The vectorizer takes no array of bits.
     type = type->isIntegerTy(1) ? at.getInt8Ty() : type;
-    const uint64_t offset = step.reserve(layout.getTypeAllocSize(type) * capacity, layout.getABITypeAlign(type));
+    const uint64_t offset =
+        step.reserve(layout.getTypeAllocSize(type) * capacity, layout.getABITypeAlign(type));
     Value *element = at.CreateInBoundsGEP(type, scratchAt(at, offset), step.param(Rank));
     return {element, element, type};
   }

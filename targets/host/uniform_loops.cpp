@@ -46,8 +46,8 @@ bool gainsFromCut(const Loop &loop, const Uniformity &uniformity) {
 } // namespace
 
 Uniformity uniformityOf(const Step &step) {
-  return Uniformity(*step.function,
-                    {step.param(Rank), step.param(LocalId), step.param(LocalId + 1), step.param(LocalId + 2)});
+  return Uniformity(*step.function, {step.param(Rank), step.param(LocalId), step.param(LocalId + 1),
+                                     step.param(LocalId + 2)});
 }
 
 void cutUniformLoops(const Step &step) {

@@ -8,7 +8,9 @@ using detail::DeviceType;
 using detail::Feature;
 namespace {
 
-bool worksTogether(const Usage &usage) { return usage.hasBarrier || usage.features.contains(Feature::Subgroups); }
+bool worksTogether(const Usage &usage) {
+  return usage.hasBarrier || usage.features.contains(Feature::Subgroups);
+}
 
 class OpenClBackend final : public KernelSpirvBackend {
 public:

@@ -1,6 +1,7 @@
-// Keeps shaders clear of faults in NVIDIA's driver 580. Each begins where the driver's optimizer recognizes
-// a pattern, so one value of the pattern is combined with a zero that is known only at run time. A
-// workaround can go once test/conformance/kernels/driver_faults.cpp passes there without it.
+// Keeps shaders clear of each ShaderQuirk. A fault begins where the driver's optimizer recognizes a pattern,
+// so one value of the pattern is combined with a zero that is known only at run time. Where the launcher says
+// that the driver lacks the quirk, that zero is a constant. A workaround can go once
+// test/conformance/kernels/driver_faults.cpp passes on that driver without it.
 #include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/passes.hpp"
 
@@ -12,6 +13,7 @@
 namespace kiln::vulkan {
 using namespace llvm;
 using namespace PatternMatch;
+using detail::ShaderQuirk;
 namespace {
 
 /// Whether the value, or some of its bits, is compared.
@@ -94,43 +96,90 @@ bool misleadsAsOperand(const Use &operand) {
   }
 }
 
-/// No group's index reaches the number of groups, but a driver's optimizer does not know that.
-Value *unknownZero(IRBuilderBase &builder, Type *type) {
-  Type *word = builder.getInt32Ty();
-  const FunctionCallee input =
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction(inputCall, word, word, word);
-  Value *index = builder.CreateCall(input, {builder.getInt32(spv::BuiltInWorkgroupId), builder.getInt32(0)});
-  Value *count =
-      builder.CreateCall(input, {builder.getInt32(spv::BuiltInNumWorkgroups), builder.getInt32(0)});
-  return builder.CreateSelect(builder.CreateICmpULT(index, count), Constant::getNullValue(type),
-                              Constant::getAllOnesValue(type));
+bool mayRound(const Instruction &instruction) {
+  return isa<UIToFPInst, SIToFPInst>(instruction) &&
+         static_cast<int>(instruction.getOperand(0)->getType()->getScalarSizeInBits()) >
+             instruction.getType()->getFPMantissaWidth();
 }
+
+class Hider {
+public:
+  explicit Hider(Function &function) : atEntry(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()) {}
+
+  void hide(Use &use, ShaderQuirk quirk) {
+    Value *value = use.get();
+    Value *&replacement = hidden[value];
+    if (!replacement) {
+      Type *type = value->getType();
+      Value *zero = zeroFor(quirk, atEntry.getIntNTy(type->isPointerTy() ? 64 : type->getScalarSizeInBits()));
+      IRBuilder<> builder(isa<Argument>(value) ? &*atEntry.GetInsertPoint()
+                                               : &**cast<Instruction>(value)->getInsertionPointAfterDef());
+      replacement = type->isPointerTy()
+                        ? builder.CreatePtrAdd(value, zero)
+                        : builder.CreateBitCast(
+                              builder.CreateXor(builder.CreateBitCast(value, zero->getType()), zero), type);
+    }
+    use.set(replacement);
+  }
+
+private:
+  Value *input(spv::BuiltIn builtin) {
+    return callNamed(atEntry, inputCall, atEntry.getInt32Ty(),
+                     {atEntry.getInt32(builtin), atEntry.getInt32(0)}, true);
+  }
+
+  /// What is true of every dispatch, although the drivers with this quirk do not know it. NVIDIA's knows that
+  /// there is a group. With the lane's number in the test, lavapipe takes the result to differ between lanes.
+  Value *truthFor(ShaderQuirk quirk) {
+    Value *groups = input(spv::BuiltInNumWorkgroups);
+    if (quirk == detail::MisreadsPatterns)
+      return atEntry.CreateICmpULT(input(spv::BuiltInWorkgroupId), groups);
+    if (quirk == detail::LoadsWithoutLanes)
+      groups = atEntry.CreateOr(groups, input(spv::BuiltInSubgroupLocalInvocationId));
+    return atEntry.CreateIsNotNull(groups);
+  }
+
+  Value *zeroFor(ShaderQuirk quirk, Type *type) {
+    Value *&zero = zeros[{quirk, type}];
+    if (zero)
+      return zero;
+    Value *holds = truthFor(quirk);
+    Value *isAbsent =
+        atEntry.CreateIsNotNull(atEntry.CreateAnd(readConstant(atEntry, Specialized::AbsentQuirks), quirk));
+    return zero = atEntry.CreateSelect(atEntry.CreateOr(isAbsent, holds), Constant::getNullValue(type),
+                                       Constant::getAllOnesValue(type));
+  }
+
+  IRBuilder<> atEntry;
+  DenseMap<std::pair<unsigned, Type *>, Value *> zeros;
+  DenseMap<Value *, Value *> hidden;
+};
 
 } // namespace
 
 Error hideValues(Unit &unit) {
   for (Function *function : definitions(unit.module)) {
-    SmallVector<Use *> uses;
+    SmallVector<std::pair<Use *, ShaderQuirk>> uses;
+    const auto hideAddress = [&](Value &value) {
+      if (value.getType()->isPointerTy() && value.getType()->getPointerAddressSpace() == GlobalSpace)
+        for (Use &use : value.uses())
+          uses.emplace_back(&use, detail::LoadsWithoutLanes);
+    };
+    for_each(function->args(), hideAddress);
     for (Instruction &instruction : instructions(*function)) {
+      if (isa<IntToPtrInst>(instruction))
+        hideAddress(instruction);
       const bool misleads =
           isRiskyArithmetic(instruction) || maySwapBytes(instruction) || mayCompareThreeWays(instruction);
       for (Use &use : instruction.uses())
-        if (misleads || misleadsAsOperand(use))
-          uses.push_back(&use);
+        if (mayRound(instruction))
+          uses.emplace_back(&use, detail::FoldsConversions);
+        else if (misleads || misleadsAsOperand(use))
+          uses.emplace_back(&use, detail::MisreadsPatterns);
     }
-    IRBuilder<> atEntry(&*function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-    DenseMap<Type *, Value *> zeros;
-    DenseMap<Value *, Value *> hidden;
-    for (Use *use : uses) {
-      auto *value = cast<Instruction>(use->get());
-      Value *&zero = zeros[value->getType()];
-      if (!zero)
-        zero = unknownZero(atEntry, value->getType());
-      Value *&replacement = hidden[value];
-      if (!replacement)
-        replacement = IRBuilder<>(&**value->getInsertionPointAfterDef()).CreateXor(value, zero);
-      use->set(replacement);
-    }
+    Hider hider(*function);
+    for (const auto &[use, quirk] : uses)
+      hider.hide(*use, quirk);
   }
   return Error::success();
 }

@@ -25,6 +25,9 @@ llvm::Value *callExtended(llvm::IRBuilderBase &builder, unsigned instruction,
 /// Expects lowerIds. Leaves only the builtins Barrier, Fence, SubgroupShuffle and SubgroupBallot.
 llvm::Error lowerShaderInputs(Unit &unit);
 
+/// Makes sequentially consistent fences of acquire-release ones.
+llvm::Error orderFences(Unit &unit);
+
 /// Under --fast-math, replaces the float functions that GPUs have instructions for.
 llvm::Error useFastMath(Unit &unit);
 
@@ -47,7 +50,10 @@ llvm::Error indexArrays(Unit &unit);
 /// Where the target has no 8- or 16-bit accesses to buffers, makes them accesses of the word around them.
 llvm::Error widenBufferAccesses(Unit &unit);
 
-/// Combines the values that would mislead a driver's optimizer with a zero that it cannot see through.
+/// Expects indexed arrays. Reads large constants from a buffer, where the launcher gives one.
+llvm::Error offerConstantBuffer(Unit &unit);
+
+/// Works around each ShaderQuirk, by combining values with a zero that the driver cannot see through.
 llvm::Error hideValues(Unit &unit);
 
 /// Replaces an access with one of the integer `whole` at `address`, in which it lies `bitOffset` bits up.

@@ -14,6 +14,8 @@ namespace {
 bool readsConstantBuffer(const Instruction &access) {
   if (!isa<LoadInst>(access) || access.isVolatile() || access.isAtomic())
     return false;
+  if (access.hasMetadata(LLVMContext::MD_invariant_load))
+    return true;
   SmallVector<const Value *> objects;
   getUnderlyingObjects(accessedAddress(access), objects, nullptr, 0);
   return all_of(objects, [](const Value *object) {
@@ -139,7 +141,6 @@ Id FunctionWriter::writeAtomic(const Instruction &atomic) {
   return 0;
 }
 
-// Vulkan has no sequentially consistent order: acquire-release is its strongest.
 void FunctionWriter::writeBarrier(const CallInst &call) {
   std::uint32_t semantics = spv::MemorySemanticsAcquireReleaseMask | spv::MemorySemanticsWorkgroupMemoryMask |
                             spv::MemorySemanticsMakeAvailableMask | spv::MemorySemanticsMakeVisibleMask;

@@ -27,6 +27,10 @@ random_kernels(vulkan-undefined --target vulkan:any --seed 1092 --count 1)
 random_kernels(vulkan-words --target vulkan:any,int8=off,int16=off,storage8=off,storage16=off --seed 401 --count 5 -- -O0)
 random_kernels(cuda --target cuda:gpu,arch=sm_75,cubin=off --seed 201 --count 10)
 random_kernels(host --target host:cpu --seed 1 --count 15 --all-shapes)
+random_kernels(host-grouped --target host:cpu,arch=x86-64-v3 --grouped --count 16)
+random_kernels(opencl-grouped --target opencl:cpu --grouped --seed 13 --count 12)
+random_kernels(vulkan-grouped --target vulkan:any --grouped --count 12)
+random_kernels(cuda-grouped --target cuda:gpu,arch=sm_75,cubin=off --grouped --count 8)
 
 # A change to the generator would turn the two kernels above that were chosen by their seeds into others.
 add_test(NAME random-chosen-seeds COMMAND sh -c "for seed in 83 1092; do \"$0\" $seed 1 | sha256sum; done"

@@ -13,7 +13,8 @@ inline u32 groupItems() {
 
 inline u32 groupRank() {
   return static_cast<u32>(kiln::local_id(0) +
-                          kiln::local_size(0) * (kiln::local_id(1) + kiln::local_size(1) * kiln::local_id(2)));
+                          kiln::local_size(0) *
+                              (kiln::local_id(1) + kiln::local_size(1) * kiln::local_id(2)));
 }
 
 /// The sum over the run of four lanes that this one is in.

@@ -35,9 +35,10 @@ public:
                                                   {20, 1, 1}, {8, 4, 1},  {4, 3, 2}};
     shape_ = shapes[below(std::size(shapes))];
     items_ = shape_[0] * shape_[1] * shape_[2];
-    sizeIsFixed_ = oneIn(2);
-    usesSubgroups_ = shape_[1] == 1 && oneIn(3);
-    asserts_ = oneIn(2);
+    onlyCountedLoops_ = seed % 4 == 0;
+    sizeIsFixed_ = onlyCountedLoops_ ? !oneIn(8) : oneIn(2);
+    usesSubgroups_ = !onlyCountedLoops_ && shape_[1] == 1 && oneIn(3);
+    asserts_ = !onlyCountedLoops_ && oneIn(2);
     fails_ = asserts_ && oneIn(8);
     for (unsigned &leader : leaders_)
       leader = below(items_);
@@ -112,7 +113,8 @@ private:
       allows(object, use);
     }
     if (use == Atomic)
-      return join({text, "kiln::atomic_ref<u32>(", element(object, anyIndex()), ").fetch_add(", value(1), ");\n"});
+      return join(
+          {text, "kiln::atomic_ref<u32>(", element(object, anyIndex()), ").fetch_add(", value(1), ");\n"});
     if (use == ByLeader)
       text += "if (" + isLeader(object) + ") ";
     return join({text, element(object, use == ByLeader ? anyIndex() : "l"), pick({" = ", " += ", " ^= "}),
@@ -127,11 +129,15 @@ private:
     return pick({"u0", "u1", "(u0 >> " + number(8) + ")", "(q >> " + number(8) + ")", "in[u1 % 64]"});
   }
 
-  Text uniformTest() { return join({"(", uniformValue(), pick({" & 1", " & 6", " % 3 == 1", " % 5 < 3"}), ")"}); }
+  Text uniformTest() {
+    return join({"(", uniformValue(), pick({" & 1", " & 6", " % 3 == 1", " % 5 < 3"}), ")"});
+  }
 
   // What each item does alone
 
-  Text variable() { return oneIn(8) ? "own[" + pick({number(4), "v0 % 4"}) + "]" : "v" + number(4); }
+  Text variable() {
+    return oneIn(8) && !onlyCountedLoops_ ? "own[" + pick({number(4), "v0 % 4"}) + "]" : "v" + number(4);
+  }
 
   Text value(unsigned height) {
     if (height == 0 || oneIn(4)) {
@@ -178,8 +184,9 @@ private:
       return join({"if ", test(), " ", itemBlock(inLoop), oneIn(3) ? "else " + itemBlock(inLoop) : ""});
     if (kind < 4 && depth_ <= deepestNest) {
       const Text goesOn = join({counter(), " < ", pick({"(v0 & 3)", "l % 3", "u0 % 4", "3"})});
-      return oneIn(3) ? join({counter(), " = 0;\ndo ", itemBlock(true), "while (++", goesOn, ");\n"})
-                      : join({"for (", counter(), " = 0; ", goesOn, "; ++", counter(), ") ", itemBlock(true)});
+      return oneIn(3)
+                 ? join({counter(), " = 0;\ndo ", itemBlock(true), "while (++", goesOn, ");\n"})
+                 : join({"for (", counter(), " = 0; ", goesOn, "; ++", counter(), ") ", itemBlock(true)});
     }
     if (kind == 4 && inLoop)
       return join({"if ", test(), pick({" break;\n", " continue;\n"})});
@@ -195,9 +202,10 @@ private:
     const Text target = variable(), operand = value(1), lane = "kiln::subgroup_lane()";
     const Text statement =
         target + " += " +
-        pick({join({"kiln::subgroup_shuffle(", operand, ", ", lane, " ^ ", std::to_string(1 + below(3)), ")"}),
-              join({"kiln::subgroup_ballot(", operand, " & 1) >> (", lane, " & ~3) & 15"}),
-              join({"sumOfFour(", operand, ")"}), "kiln::subgroup_reduce(1U) - kiln::subgroup_size()"}) +
+        pick(
+            {join({"kiln::subgroup_shuffle(", operand, ", ", lane, " ^ ", std::to_string(1 + below(3)), ")"}),
+             join({"kiln::subgroup_ballot(", operand, " & 1) >> (", lane, " & ~3) & 15"}),
+             join({"sumOfFour(", operand, ")"}), "kiln::subgroup_reduce(1U) - kiln::subgroup_size()"}) +
         ";\n";
     switch (below(4)) {
     case 0:
@@ -240,10 +248,12 @@ private:
   Text beforeNextTurn() { return (pending_ & ~loops_.back().head) != 0 ? barrier() : ""; }
 
   Text loop() {
-    const Text goesOn = join({counter(), " < ", pick({"2", "3", "u0 % 3", "q % 4"})});
+    const Text goesOn =
+        join({counter(), " < ",
+              pick({"2", "3", onlyCountedLoops_ ? "(q + kiln::group_id(0)) % 3" : "u0 % 3", "q % 4"})});
     loops_.push_back({pending_, pending_});
     Text turn = groupStatements(), start = counter() + " = 0;\n";
-    if (oneIn(6)) {
+    if (oneIn(6) && !onlyCountedLoops_) {
       const Text label = "inside" + std::to_string(labels_++);
       start += join({"if (u1 & 2) goto ", label, ";\n"});
       pending_ |= loops_.back().head;
@@ -274,16 +284,17 @@ private:
 
   /// All items reach the barrier twice, but in different turns of the loop.
   Text lateArrival() {
-    return join({"for (u32 turn = 0, met = 0; met < 2; ++turn) {\nv1 += turn;\nif ((turn + l) % 3 != 0) continue;\n",
-                 barrier(), "++met;\n}\n"});
+    return join(
+        {"for (u32 turn = 0, met = 0; met < 2; ++turn) {\nv1 += turn;\nif ((turn + l) % 3 != 0) continue;\n",
+         barrier(), "++met;\n}\n"});
   }
 
   Text groupStatement() {
     --budget_;
     const unsigned kind = below(40);
     if (kind < 9 && depth_ < deepestNest && budget_ > 0)
-      return kind < 5 ? loop() : branch();
-    if (kind < 13)
+      return kind < 5 || onlyCountedLoops_ ? loop() : branch();
+    if (kind < 13 && !onlyCountedLoops_)
       return jump();
     if (kind < 17)
       return barrier();
@@ -291,7 +302,7 @@ private:
       return collective();
     if (kind < 22 && usesSubgroups_)
       return subgroupStatement();
-    if (kind == 22 && oneIn(3))
+    if (kind == 22 && oneIn(3) && !onlyCountedLoops_)
       return lateArrival();
     if (kind < 25)
       return join({"u", number(2), " += ", uniformValue(), " * 3 + 1;\n"});
@@ -300,20 +311,22 @@ private:
 
   Text body() {
     const Text count = std::to_string(items_);
-    Text text = join({"[[kiln::local]] u32 total;\n[[kiln::local]] u32 words[", count, "];\n[[kiln::local]] ",
-                      pick({"u8", "u16", "u64"}), " mixed[", count, "];\nconst u32 n = ",
-                      sizeIsFixed_ ? count : "groupItems()", ", l = groupRank(), g = kiln::group_id(0) * n + l;\n",
-                      oneIn(3) ? "u32 *const dynamic = kiln::dynamic_local<u32>();\n"
-                               : "[[kiln::local]] u32 dynamic[" + count + "];\n",
-                      "u32 *const tile = memory + (g - l);\nu32 u0 = q + kiln::group_id(0), u1 = in[u0 % 64];\n",
-                      "u32 i0 = 0, i1 = 0, i2 = 0, i3 = 0, v0 = in[g], v1 = q, own[4] = {1, 2, 3, v0};\n",
-                      pick({"u8", "u16", "u32"}), " v2 = l;\nu64 v3 = mix(v0);\n",
-                      "words[l] = v0;\nmixed[l] = l;\ndynamic[l] = g;\nif (l == 0) total = q;\n", barrier()});
+    Text text =
+        join({"[[kiln::local]] u32 total;\n[[kiln::local]] u32 words[", count, "];\n[[kiln::local]] ",
+              pick({"u8", "u16", "u64"}), " mixed[", count, "];\nconst u32 n = ",
+              sizeIsFixed_ ? count : "groupItems()", ", l = groupRank(), g = kiln::group_id(0) * n + l;\n",
+              oneIn(3) ? "u32 *const dynamic = kiln::dynamic_local<u32>();\n"
+                       : "[[kiln::local]] u32 dynamic[" + count + "];\n",
+              "u32 *const tile = memory + (g - l);\nu32 u0 = q + kiln::group_id(0), u1 = in[u0 % 64];\n",
+              "u32 i0 = 0, i1 = 0, i2 = 0, i3 = 0, v0 = in[g], v1 = q, own[4] = {1, 2, 3, v0};\n",
+              pick({"u8", "u16", "u32"}), " v2 = l;\nu64 v3 = mix(v0);\n",
+              "words[l] = v0;\nmixed[l] = l;\ndynamic[l] = g;\nif (l == 0) total = q;\n", barrier()});
     for (budget_ = 10 + static_cast<int>(below(25)); budget_ > 0;)
       text += groupStatement();
-    return join({text, fails_ ? "assert(g != " + number(items_) + ");\n" : "", barrier(),
-                 "out[g] = mix(v0, v1, v2, v3, u0, u1, own[0], own[1], own[2], own[3], total, words[n - 1 - l], "
-                 "mixed[l], dynamic[l]);\n"});
+    return join(
+        {text, fails_ ? "assert(g != " + number(items_) + ");\n" : "", barrier(),
+         "out[g] = mix(v0, v1, v2, v3, u0, u1, own[0], own[1], own[2], own[3], total, words[n - 1 - l], "
+         "mixed[l], dynamic[l]);\n"});
   }
 
   Text name_;
@@ -321,6 +334,7 @@ private:
   std::array<unsigned, objectNames.size()> leaders_{};
   unsigned items_ = 0, depth_ = 0, labels_ = 0, collectives_ = 0;
   bool sizeIsFixed_ = false, usesSubgroups_ = false, asserts_ = false, fails_ = false;
+  bool onlyCountedLoops_ = false; ///< Most real kernels are so, and drivers for CPUs get other code for them.
   int budget_ = 0;
   Uses pending_ = 0;
   std::vector<Loop> loops_;

@@ -48,6 +48,50 @@ TEST_CASE("only an order between groups requires device_fences") {
   CHECK(work.chosenFor("opencl:gpu,device_fences=on", "far") == "opencl:gpu");
 }
 
+TEST_CASE("an OpenCL target that may be a CPU gets a second variant of a kernel with barriers") {
+  const Workspace work;
+  const Json manifest = work.build(R"(
+[[kiln::kernel]] void flat(int *p) { ++*p; }
+[[kiln::kernel]] void waits(int *p) { if (*p > 0) { kiln::barrier(); p[1] = kiln::subgroup_reduce(p[2]); } }
+)",
+                                   "--target opencl:any");
+  CHECK(kernelOf(manifest, "flat")["variants"].size() == 1);
+  const Json &variants = kernelOf(manifest, "waits")["variants"];
+  REQUIRE(variants.size() == 2);
+  CHECK((variants[0]["requires"]["native_barriers"] == true && variants[0]["requires"]["subgroups"] == true));
+  CHECK((!variants[1]["requires"].contains("native_barriers") &&
+         !variants[1]["requires"].contains("subgroups")));
+  CHECK(work.chosenFor("opencl:cpu,native_barriers=off,subgroups=off", "waits") == "opencl:any");
+}
+
+TEST_CASE("no load is taken to be read-only where an address from memory may write it") {
+  const Workspace work;
+  work.build(R"(
+struct Link { int *target; };
+[[kiln::kernel]] void plain(const int *in, int *out) { out[0] = in[0]; }
+[[kiln::kernel]] void writes(const Link *links, const int *in, int *out) {
+  const int before = in[0];
+  *links->target = 7;
+  out[0] = before + in[0];
+}
+[[kiln::kernel]] void reads(const Link *links, int *data, int *out) {
+  const int before = *links->target;
+  data[0] = 7;
+  out[0] = before + *links->target;
+}
+)",
+             "--target nvidia-sm90,cubin=off --coarsen off");
+  const auto wordLoads = [&](const std::string &kernel) {
+    work.write("k.ptx", work.assembly(kernel));
+    return work.succeed(R"(grep -cE '^\s*ld(\.global)?\.[usb]32' k.ptx)");
+  };
+  CHECK_THAT(work.assembly("plain"), ContainsSubstring("ld.global.nc"));
+  CHECK_THAT(work.assembly("writes"), !ContainsSubstring("ld.global.nc"));
+  // Two in each of the two entry points.
+  CHECK(wordLoads("writes") == "4\n");
+  CHECK(wordLoads("reads") == "4\n");
+}
+
 TEST_CASE("without a CUDA toolkit there is PTX with its own math, and no cubin") {
   const Workspace work;
   work.write("k.cpp", "#include <cmath>\n[[kiln::kernel]] void k(float *p) { *p = std::sin(*p); }");

@@ -1,4 +1,4 @@
-; PASSES: mark-failures lower-messages stop-failed-items
+; PASSES: mark-failures lower-messages meet-in-rounds
 ; CHECK-LABEL: @kernel(
 ; CHECK-NOT: @abort
 ; CHECK: cmpxchg ptr {{.*}}, i32 0

@@ -123,3 +123,14 @@ KILN_CASE(orders_and_fences);
   out[item()] = atomic_ref{cells[item() % 8]}.load() + other[item()];
 }
 KILN_CASE(only_loaded);
+
+// Of two items that each set a flag and then read the other's, at least one sees it set.
+[[kiln::kernel]] void store_then_load(u32 *flags, u32 *out) {
+  const auto pair = item() % 1024, side = item() / 1024;
+  using Flag = kiln::atomic_ref<u32, kiln::memory_order::seq_cst>;
+  constexpr u32 set = 0x5E7F1A65;
+  Flag{flags[1024 * side + pair]}.store(set);
+  if (Flag{flags[1024 * (1 - side) + pair]}.load() == set)
+    Flag{out[pair]}.store(1);
+}
+KILN_CASE(store_then_load, .range = {2048, 1, 1}, .group = {32, 1, 1});

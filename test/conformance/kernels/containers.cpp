@@ -139,3 +139,14 @@ KILN_CASE(searching_c_strings);
   std::strncpy(text + 9, word, 6);
 }
 KILN_CASE(copying_c_strings);
+
+[[kiln::kernel]] void large_table(const u32 *in, u32 *out) {
+  static constexpr auto table = [] {
+    std::array<u32, 40000> values{};
+    for (u32 i = 0; i < values.size(); ++i)
+      values[i] = i * 2654435761U;
+    return values;
+  }();
+  out[item()] = table[in[item()] % table.size()] + table.back();
+}
+KILN_CASE(large_table);

@@ -75,3 +75,84 @@ KILN_CASE(remainder_plus_constant);
   out[item()] = product >> 32 != 0 ? longQuotient(in) : product;
 }
 KILN_CASE(product_that_may_overflow);
+
+// Mesa folds two conversions into one.
+
+/// Just beside a number that lies halfway between two of some precision, at any magnitude.
+template <class Whole>
+Whole nearTie(u64 seed) {
+  const u64 top = u64{1} << (8 * sizeof(Whole) - 2 - seed % 8);
+  const u64 half = top >> (seed / 8 % 3 == 0 ? 11 : seed / 8 % 3 == 1 ? 24 : 53);
+  const auto value = static_cast<Whole>(top + half + seed / 32 % 3 - 1);
+  return Whole(-1) < 0 && seed / 128 % 2 == 1 ? -value : value;
+}
+
+template <class Whole, class Real>
+u64 convertedOn(u64 seed) {
+  const auto real = static_cast<Real>(nearTie<Whole>(seed));
+  const Real size = real < 0 ? -real : real;
+  return mix(static_cast<Whole>(real), static_cast<i64>(real), static_cast<u64>(size),
+             __builtin_bit_cast(u32, static_cast<float>(real)),
+             __builtin_bit_cast(u64, static_cast<double>(real)));
+}
+
+template <class Real>
+[[kiln::kernel]] void converted_twice(const u64 *in, u64 *out) {
+  const u64 seed = in[item()] + item();
+  out[item()] = mix(convertedOn<i32, Real>(seed), convertedOn<u32, Real>(seed), convertedOn<i64, Real>(seed),
+                    convertedOn<u64, Real>(seed));
+}
+template void converted_twice<float>(const u64 *, u64 *);
+template void converted_twice<double>(const u64 *, u64 *);
+KILN_CASE(converted_twice<float>);
+KILN_CASE(converted_twice<double>);
+
+[[kiln::kernel]] void converted_through_half(const u32 *in, u64 *out) {
+  const auto small = static_cast<i16>(in[item()] / 4 % 32000);
+  const float beside = 1 + 0x1p-11F + (in[item()] % 2 == 0 ? 0x1p-23F : 0);
+  const double closer = 1 + 0x1p-11 + (in[item()] % 2 == 0 ? 0x1p-40 : 0);
+  const auto bitsOf = [](auto real) { return __builtin_bit_cast(u16, static_cast<_Float16>(real)); };
+  const _Float16 rounded[] = {static_cast<_Float16>(small), static_cast<_Float16>(beside)};
+  out[item()] = mix(static_cast<i32>(rounded[0]), __builtin_bit_cast(u32, static_cast<float>(rounded[0])),
+                    __builtin_bit_cast(u32, static_cast<float>(rounded[1])),
+                    bitsOf(static_cast<float>(closer)), bitsOf(closer));
+}
+KILN_CASE(converted_through_half, .optional = true);
+
+// Lavapipe makes a load that all lanes share although none reaches it.
+
+[[kiln::kernel]] void unreached_load(const u32 *in, u32 *out, u64 far) {
+  const u64 index = far | u64{1} << 44;
+  out[item()] += index < kiln::global_size(0) ? in[index] : 1;
+}
+KILN_CASE(unreached_load);
+KILN_CASE(unreached_load, .range = {1, 1, 1});
+
+[[kiln::kernel]] void load_after_last_turn(const u32 *in, u32 *out) {
+  u32 sum = 0;
+  for (u64 index = 0;; index = index * index * index * 4096 + 16) {
+    if (index > item())
+      break;
+    sum += in[index];
+  }
+  out[item()] = sum;
+}
+KILN_CASE(load_after_last_turn);
+
+// PoCL repeats a load after a barrier.
+[[kiln::kernel, kiln::work_group_size(64)]] void reversed_in_place(u32 *data) {
+  u32 *const tile = data + 64 * kiln::group_id(0);
+  const u32 other = tile[63 - kiln::local_id(0)];
+  kiln::barrier();
+  tile[kiln::local_id(0)] = other;
+}
+KILN_CASE(reversed_in_place, .group = {64, 1, 1});
+
+// LLVM's vectorizer takes a guarded division from the first lane.
+[[kiln::kernel]] void guarded_division(u32 *out) {
+  const auto items = static_cast<u32>(kiln::local_size(0)), l = static_cast<u32>(kiln::local_id(0));
+  out[1024 + item()] ^= l;
+  if (l == 5)
+    out[kiln::group_id(0) * items + (l + 5) % items] = 0;
+}
+KILN_CASE(guarded_division, .group = {32, 1, 1});

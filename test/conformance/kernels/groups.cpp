@@ -184,3 +184,45 @@ KILN_CASE(scan_of_large_group, .range = {640, 1, 1}, .group = {320, 1, 1});
   out[item()] = hash + tile[kiln::local_id(0)];
 }
 KILN_CASE(groups_keep_their_own_locals, .group = {2, 1, 1});
+
+// Only the first item reads between the barriers. A load ahead of that test would race with its write.
+[[kiln::kernel]] void guarded_read(u32 *out) {
+  [[kiln::local]] u32 total;
+  if (kiln::local_id(0) == 0)
+    total = 1;
+  kiln::barrier();
+  const u32 old = kiln::local_id(0) == 0 ? total : 0;
+  if (item() % 64 == 0)
+    total = 5;
+  kiln::barrier();
+  out[item()] = old * 100 + total;
+}
+KILN_CASE(guarded_read, .group = {64, 1, 1});
+
+inline u32 readIf(bool wanted, const u32 &shared, const u32 &own) { return *(wanted ? &shared : &own); }
+
+[[kiln::kernel]] void guarded_read_of_reference(u32 *data, u32 *out) {
+  u32 &total = data[kiln::group_id(0)];
+  const u32 old = readIf(kiln::local_id(0) == 0, total, 7);
+  if (item() % 64 == 0)
+    total = 5;
+  kiln::barrier();
+  out[item()] = old * 100 + total;
+}
+KILN_CASE(guarded_read_of_reference, .group = {64, 1, 1});
+
+[[kiln::kernel]] void barrier_in_different_turns(const u32 *in, u32 *out) {
+  [[kiln::local]] u32 slots[2][64];
+  const auto l = kiln::local_id(0);
+  u32 value = in[item()];
+  for (u32 turn = 0, met = 0; met < 4; ++turn) {
+    value += turn;
+    if ((turn + l) % 3 != 0)
+      continue;
+    slots[met % 2][l] = value;
+    kiln::barrier();
+    value ^= slots[met++ % 2][63 - l];
+  }
+  out[item()] = value;
+}
+KILN_CASE(barrier_in_different_turns, .group = {64, 1, 1});

@@ -76,3 +76,16 @@ KILN_CASE(substring_out_of_range, .failure = "messages.cpp");
   out[item()] = values[item() % 4] + *std::optional{values.front()};
 }
 KILN_CASE(assertions_that_hold);
+
+[[kiln::kernel]] void assertion_among_collectives(const u32 *in, u32 *out) {
+  [[kiln::local]] u32 total;
+  if (kiln::local_id(0) == 0)
+    total = 0;
+  kiln::barrier();
+  const u32 lanes = kiln::subgroup_reduce(1U);
+  kiln::atomic_ref{total}.fetch_add(in[item()]);
+  assert(lanes == kiln::subgroup_size());
+  kiln::barrier();
+  out[item()] = total;
+}
+KILN_CASE(assertion_among_collectives, .group = {64, 1, 1});

@@ -83,3 +83,10 @@ KILN_CASE(partial_subgroup, .range = {148, 1, 1}, .group = {37, 1, 1});
   out[item()] = mix(value, __builtin_popcountll(kiln::subgroup_ballot(true)) - kiln::subgroup_size());
 }
 KILN_CASE(ballot_after_divergent_loop, .group = {64, 1, 1});
+
+[[kiln::kernel]] void subgroups_leave_early(const u32 *in, u32 *out) {
+  if (kiln::local_id(0) >= 64)
+    return;
+  out[item()] = in[item()] + kiln::subgroup_reduce(in[item()]) - sumOf(lanes(in), kiln::subgroup_size());
+}
+KILN_CASE(subgroups_leave_early, .group = {128, 1, 1});

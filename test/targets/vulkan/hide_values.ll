@@ -1,7 +1,9 @@
 ; PASSES: hide-values
 ; CHECK-LABEL: @hidden(
 ; CHECK: [[IN_RANGE:%.*]] = icmp ult i32
-; CHECK-NEXT: [[ZERO:%.*]] = select i1 [[IN_RANGE]], i64 0, i64 -1
+; CHECK-NEXT: call i32 @spirv.constant(i32 7)
+; CHECK: [[HOLDS:%.*]] = or i1 {{.*}}, [[IN_RANGE]]
+; CHECK-NEXT: [[ZERO:%.*]] = select i1 [[HOLDS]], i64 0, i64 -1
 ; CHECK: [[PRODUCT:%.*]] = xor i64 %product, [[ZERO]]
 ; CHECK-NEXT: lshr i64 [[PRODUCT]], 32
 ; CHECK: [[REST:%.*]] = xor i64 %rest, [[ZERO]]
@@ -45,6 +47,19 @@ define void @patterns(i32 %x, i16 %narrow) {
   %below = select i1 %less, i32 -1, i32 0
   %order = select i1 %more, i32 1, i32 %below
   ret void
+}
+
+; CHECK-LABEL: @converted_twice(
+; CHECK: [[START:%.*]] = getelementptr i8, ptr addrspace(1) %array,
+; CHECK: load i32, ptr addrspace(1) [[START]]
+; CHECK: [[BITS:%.*]] = xor i32
+; CHECK-NEXT: [[REAL:%.*]] = bitcast i32 [[BITS]] to float
+; CHECK-NEXT: fptosi float [[REAL]]
+define i32 @converted_twice(ptr addrspace(1) %array) {
+  %whole = load i32, ptr addrspace(1) %array
+  %real = sitofp i32 %whole to float
+  %again = fptosi float %real to i32
+  ret i32 %again
 }
 
 ; CHECK-LABEL: @left_alone(
