@@ -82,6 +82,9 @@ constexpr std::uint64_t tagOf(AddressSpace space) {
 /// Marks the array of constants if some of them are pointers.
 inline constexpr llvm::StringLiteral holdsPointersAttribute = "kiln.holds_pointers";
 
+/// Gives each loop one entry.
+llvm::Error makeLoopsReducible(Unit &unit);
+
 /// Orders the blocks so that each comes after those that dominate it.
 llvm::Error sortBlocks(Unit &unit);
 

@@ -2,6 +2,7 @@
 
 #include "codegen/installation.hpp"
 #include "codegen/ir.hpp"
+#include "codegen/legalize/legalize.hpp"
 #include "codegen/llvm_passes.hpp"
 #include "codegen/llvm_version/nvptx.hpp"
 #include "codegen/lower/lower.hpp"
@@ -146,6 +147,8 @@ public:
         {"lower-ids", lowerIds},
         {"lower-builtins", lowerCudaBuiltins},
         {"optimize", optimizeForGpu},
+        // After a loop with several entries, ptxas 13.0 takes a warp to be whole without waiting for its lanes.
+        {"make-loops-reducible", makeLoopsReducible},
         {"place-shared-memory", placeSharedMemory},
         {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
         {"annotate-kernels", annotateKernels},

@@ -1,7 +1,5 @@
 // Keeps kernels clear of faults in drivers. test/random finds out whether a newer driver still needs this.
 #include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/llvm_version/llvm.hpp"
 #include "targets/spirv/kernel.hpp"
 
 namespace kiln {
@@ -30,13 +28,6 @@ Error wrapPrivateArrays(Unit &unit) {
     for (Function *entry : entries(unit.module))
       if (!collect<AllocaInst>(*entry).empty())
         declineVectorization(*entry);
-  return Error::success();
-}
-
-// PoCL 7.1 recurses without end when it splits a kernel with an irreducible loop at its barriers.
-Error makeLoopsReducible(Unit &unit) {
-  if (unit.variant.grouped)
-    runModulePasses(unit, "function(" + compat::fixIrreducible + ")");
   return Error::success();
 }
 

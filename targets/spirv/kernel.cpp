@@ -87,6 +87,7 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
       {"lower-ids", lowerIds},
       {"pass-dynamic-local", passDynamicLocal},
       {"optimize", optimize},
+      // PoCL 7.1 recurses without end on a loop with several entries beside a barrier.
       {"make-loops-reducible", makeLoopsReducible},
       {"legalize-operations", legalizeOperations},
       {"add-byte-offsets", addByteOffsets},

@@ -29,7 +29,4 @@ llvm::Error describeSpirvKernels(Unit &unit);
 /// Also asks it not to vectorize a kernel that has any. Expects resolved pointers.
 llvm::Error wrapPrivateArrays(Unit &unit);
 
-/// Gives each loop of a grouped kernel one entry, which works around a fault in a driver.
-llvm::Error makeLoopsReducible(Unit &unit);
-
 } // namespace kiln
