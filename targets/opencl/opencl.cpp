@@ -9,7 +9,7 @@ using detail::Feature;
 namespace {
 
 bool worksTogether(const Usage &usage) {
-  return usage.hasBarrier || usage.features.contains(Feature::Subgroups);
+  return usage.hasBarrier || usage.dynamicLocal || usage.features.contains(Feature::Subgroups);
 }
 
 class OpenClBackend final : public KernelSpirvBackend {

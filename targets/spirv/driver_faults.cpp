@@ -31,4 +31,22 @@ Error wrapPrivateArrays(Unit &unit) {
   return Error::success();
 }
 
+// Intel's CPU runtime (2025.3) follows the uses of a local argument to choose its alignment, and never ends if
+// they form a cycle. So the kernel aligns the address itself, as an integer, which that search does not pass.
+Error alignLocalArgument(Unit &unit) {
+  constexpr uint64_t alignment = 16;
+  if (unit.target.device.allows(Feature::NativeBarriers))
+    return Error::success();
+  for (Function *entry : entries(unit.module))
+    if (Argument *memory = findParam(*entry, {ParamKind::LocalMemory})) {
+      IRBuilder<> builder(&*entry->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+      Value *address = builder.CreatePtrToInt(memory, builder.getInt64Ty());
+      Value *aligned = builder.CreateAnd(builder.CreateAdd(address, builder.getInt64(alignment - 1)), -alignment);
+      memory->replaceUsesWithIf(builder.CreateIntToPtr(aligned, memory->getType()),
+                                [&](const Use &use) { return use.getUser() != address; });
+      unit.variant.dynamicLocalBase = alignment;
+    }
+  return Error::success();
+}
+
 } // namespace kiln

@@ -101,6 +101,7 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
       {"resolve-pointers",
        [](Unit &unit) { return resolvePointers(unit, unit.target.device.allows(Feature::GenericPointers)); }},
       {"wrap-private-arrays", wrapPrivateArrays},
+      {"align-local-argument", alignLocalArgument},
       {"lower-to-spirv-calls", lowerToSpirvCalls},
       {"describe-kernels", describeSpirvKernels},
       {"sort-blocks", sortBlocks},

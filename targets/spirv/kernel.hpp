@@ -29,4 +29,8 @@ llvm::Error describeSpirvKernels(Unit &unit);
 /// Also asks it not to vectorize a kernel that has any. Expects resolved pointers.
 llvm::Error wrapPrivateArrays(Unit &unit);
 
+/// Without `native_barriers`, rounds up the address of dynamic local memory, which works around a fault in a
+/// driver. Expects resolved pointers.
+llvm::Error alignLocalArgument(Unit &unit);
+
 } // namespace kiln

@@ -29,6 +29,8 @@ random_kernels(cuda --target cuda:gpu,arch=sm_75,cubin=off --seed 201 --count 10
 random_kernels(host --target host:cpu --seed 1 --count 15 --all-shapes)
 random_kernels(host-grouped --target host:cpu,arch=x86-64-v3 --grouped --count 16)
 random_kernels(opencl-grouped --target opencl:cpu --grouped --seed 13 --count 12)
+# Intel's runtime never ends its search through the uses of this one's dynamic local memory.
+random_kernels(opencl-local-argument --target opencl:cpu --grouped --seed 512 --count 1)
 random_kernels(vulkan-grouped --target vulkan:any --grouped --count 12)
 random_kernels(cuda-grouped --target cuda:gpu,arch=sm_75,cubin=off --grouped --count 8)
 
