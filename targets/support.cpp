@@ -34,7 +34,9 @@ Diagnostic misfit(const SourceKernel &kernel, const Location &location, const Tw
 std::optional<Diagnostic> findMisfit(const SourceKernel &kernel, const Usage &usage,
                                      const detail::Capabilities &device) {
   for (const FeatureRule &rule : featureRules)
-    if (usage.features.contains(rule.feature) && !device.allows(rule.feature))
+    // Only the finished binary shows whether its atomics are all in global memory.
+    if (usage.features.contains(rule.feature) && !device.allows(rule.feature) &&
+        !(rule.feature == Feature::Atomics64 && device.present.has(Feature::GlobalAtomics64)))
       return usage.features.at(rule.feature)
           .diagnose(kernel.signature.name,
                     Twine(rule.use) + ", and the target has " + name(rule.feature) + "=off", rule.advice);

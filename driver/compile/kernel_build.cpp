@@ -1,5 +1,6 @@
 #include "driver/compile/kernel_build.hpp"
 
+#include "codegen/analysis/held_addresses.hpp"
 #include "codegen/ir.hpp"
 #include "codegen/lower/lower.hpp"
 #include "codegen/prepare/prepare.hpp"
@@ -109,6 +110,7 @@ struct KernelBuild::Steps {
         if (llvm::Error error = prepare(unit))
           return error;
         step.usage = analyzeUsage(unit);
+        describeHeldAddresses(unit, step.usage);
         if (llvm::Error error = settleDebugInfo(unit))
           return error;
         step.bitcode = toBitcode(unit.module);

@@ -88,6 +88,9 @@ const char *checkVariant(const Variant &variant, const std::vector<Argument> &ar
     return "its sha256 is not 64 hexadecimal digits";
   if (!allWithin(variant.groupSize, 0, 0) && !allWithin(variant.groupSize, 1, maxDimension))
     return "its group size is out of range";
+  for (const auto *fields : {&variant.followedAddresses, &variant.storedAddresses})
+    if (std::ranges::any_of(*fields, [&](const AddressField &field) { return field.arg >= args.size(); }))
+      return "an address lies in an argument that does not exist";
   for (const EntryPoint &version : variant.versions)
     if (const char *fault = checkEntry(version, args))
       return fault;

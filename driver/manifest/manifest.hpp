@@ -97,6 +97,15 @@ struct SpecializationConstant {
   bool operator==(const SpecializationConstant &) const = default;
 };
 
+/// Where an address may lie in an argument's value, or in each of its elements.
+struct AddressField {
+  static constexpr std::uint32_t anywhere = UINT32_MAX;
+
+  std::uint32_t arg = 0;
+  std::uint32_t offset = anywhere;
+  auto operator<=>(const AddressField &) const = default;
+};
+
 struct Variant {
   std::string target;
   Format format = Format::SpirvKernel;
@@ -113,7 +122,9 @@ struct Variant {
   std::vector<Message> messages;
   std::vector<SpecializationConstant> specialization; ///< Of a Vulkan shader.
   EntryPoint general;                                 ///< Serves every launch. Its symbol is the key "entry".
-  std::vector<EntryPoint> versions; ///< Faster ones. The first whose conditions hold is used.
+  std::vector<EntryPoint> versions;              ///< Faster ones. The first whose conditions hold is used.
+  std::vector<AddressField> followedAddresses{}; ///< The kernel accesses the memory that these point to.
+  std::vector<AddressField> storedAddresses{};   ///< It stores addresses within its own arrays in these.
 
   bool operator==(const Variant &) const = default;
 };

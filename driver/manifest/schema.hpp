@@ -86,6 +86,11 @@ void keys(auto &io, Is<SpecializationConstant> auto &constant) {
   io.required("kind", constant.kind);
 }
 
+void keys(auto &io, Is<AddressField> auto &field) {
+  io.required("arg", field.arg);
+  io.optional("offset", field.offset, AddressField::anywhere);
+}
+
 void keys(auto &io, Is<Requirements> auto &needs) {
   io.features(needs.features);
   io.optional("arch", needs.arch);
@@ -111,6 +116,8 @@ void keys(auto &io, Is<Variant> auto &variant) {
   io.optional("prints", variant.prints);
   io.optional("messages", variant.messages);
   io.optional("specialization", variant.specialization);
+  io.optional("followed_addresses", variant.followedAddresses);
+  io.optional("stored_addresses", variant.storedAddresses);
   keys(io, variant.general);
   io.optional("versions", variant.versions);
 }

@@ -9,6 +9,10 @@
 namespace kiln::detail {
 namespace {
 
+std::uint8_t wordsOf(const AddressField &field) {
+  return field.offset == AddressField::anywhere ? UINT8_MAX : 1U << (field.offset / 8 % 8);
+}
+
 /// Lays the table out in zeroed memory and assigns field by field, so that padding is the same in every
 /// build. The memory must stay put while records refer to it: a table that does not fit starts again in more.
 class TableEncoder {
@@ -56,10 +60,11 @@ private:
   }
 
   template <class T, class Source>
-  void putList(table::List<T> &list, const std::vector<Source> &sources) {
-    T *element = place(list, sources.size());
-    for (const Source &source : sources)
-      put(*element++, source);
+  T *putList(table::List<T> &list, const std::vector<Source> &sources) {
+    T *elements = place(list, sources.size());
+    for (std::size_t i = 0; i < sources.size(); ++i)
+      put(elements[i], sources[i]);
+    return elements;
   }
 
   void put(table::Text &out, const std::string &text, std::size_t alignment = 1) {
@@ -169,7 +174,13 @@ private:
 
   void put(table::Kernel &out, const Kernel &kernel) {
     put(out.name, kernel.name);
-    putList(out.args, kernel.args);
+    table::Argument *args = putList(out.args, kernel.args);
+    for (const Variant &variant : kernel.variants) {
+      for (const AddressField &field : variant.followedAddresses)
+        args[field.arg].followedWords |= wordsOf(field);
+      for (const AddressField &field : variant.storedAddresses)
+        args[field.arg].storedWords |= wordsOf(field);
+    }
     putList(out.variants, kernel.variants);
     putList(out.skipped, kernel.skipped);
   }

@@ -3,7 +3,7 @@
 // NAME.kiln.cpp, and the stub's loader makes one from a manifest.
 //
 // Programs keep their tables while the stub moves on: a change to any layout here needs a new `version`, and
-// the stub must go on reading the old ones.
+// the stub must go on reading the old ones. Padding is zero, so a field for which 0 says nothing may take it.
 #pragma once
 
 #include "targets/descriptor/launch_abi.hpp"
@@ -44,6 +44,9 @@ struct Argument {
   std::uint32_t size, align, rank;
   ArgKind kind;
   Access access;
+  /// The words of the value or element that any variant follows as an address, or stores an array's address
+  /// in. Bit `n % 8` stands for the 8 bytes from `8 * n`.
+  std::uint8_t followedWords, storedWords;
 };
 
 struct Param {

@@ -101,8 +101,11 @@ std::string firstRefusal(Format format, const Requirements &needs, const Capabil
     reason = versionRefusal("PTX", needs.ptx, device.ptx);
   if (!reason.empty())
     return reason;
+  FeatureSet needed = needs.features;
+  if (needed.has(Feature::GlobalAtomics64) && device.present.has(Feature::GlobalAtomics64))
+    needed.remove(Feature::Atomics64);
   for (std::size_t i = 0; i < featureNames.size(); ++i)
-    if (needs.features.has(static_cast<Feature>(i)) && !device.allows(static_cast<Feature>(i)))
+    if (needed.has(static_cast<Feature>(i)) && !device.allows(static_cast<Feature>(i)))
       return formatted("needs %s, which the device lacks", featureNames[i]);
   for (const std::string &extension : needs.extensions)
     if (!takesExtension(device, extension))

@@ -31,6 +31,8 @@ enum class Feature : std::uint8_t {
   DeviceFences,    // device_fences: fences and ordered atomics beyond a group (optional only in OpenCL)
   NativeBarriers,  // native_barriers: barriers and subgroups work in any control flow (optional only in
                    // OpenCL)
+  /// global_atomics64: Atomics64 outside local memory. A binary that requires both needs only this part.
+  GlobalAtomics64,
 };
 
 struct FeatureSet {
@@ -59,6 +61,7 @@ struct Capabilities {
   std::optional<Version> spirv;             ///< The newest that the driver takes; 0 if it takes none.
   std::optional<Version> ptx;               ///< The newest that the driver takes.
   std::vector<std::string> extensions;      ///< SPIR-V extensions, sorted.
+  bool flushesDoubles = false;              ///< Its fp64 may lose subnormals. Only a live device says so.
 
   bool allows(Feature feature) const { return !absent.has(feature); }
   bool operator==(const Capabilities &) const = default;
@@ -97,8 +100,8 @@ std::optional<Version> parseVersion(std::string_view text);
 inline constexpr std::array backendNames{"opencl", "level_zero", "vulkan", "cuda", "hip", "host"};
 inline constexpr std::array deviceTypeNames{"any", "cpu", "gpu", "accelerator"};
 inline constexpr std::array featureNames{
-    "fp64", "fp16",  "atomics64", "float_atomics", "generic_pointers", "subgroups",
-    "int8", "int16", "storage8",  "storage16",     "device_fences",    "native_barriers"};
+    "fp64",  "fp16",     "atomics64", "float_atomics", "generic_pointers", "subgroups",       "int8",
+    "int16", "storage8", "storage16", "device_fences", "native_barriers",  "global_atomics64"};
 inline constexpr std::array formatNames{"spirv-kernel", "spirv-shader", "ptx", "cubin", "hsaco", "host"};
 
 constexpr const char *spelling(Backend backend) { return backendNames[static_cast<std::size_t>(backend)]; }

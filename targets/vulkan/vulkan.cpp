@@ -34,6 +34,10 @@ Error prepareControlFlow(Unit &unit) {
   return sortBlocks(unit);
 }
 
+bool isWideLocalAtomic(const Instruction *access) {
+  return access->isAtomic() && accessedSpace(*access) == LocalSpace && accessedBytes(*access) == 8;
+}
+
 class VulkanBackend final : public Backend {
 public:
   Descriptor loweringView(const Descriptor &target) const override {
@@ -61,6 +65,9 @@ public:
     keepFile(unit, "spv", binary.bytes);
     binary.requirements = unit.variant.requirements;
     binary.requirements.spirv = spirvVersionOf(binary.bytes);
+    if (binary.requirements.features.has(Feature::Atomics64) &&
+        none_of(collect(unit.module), isWideLocalAtomic))
+      binary.requirements.features.add(Feature::GlobalAtomics64);
     return std::vector{binary};
   }
 

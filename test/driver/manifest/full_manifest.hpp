@@ -27,6 +27,8 @@ inline Manifest fullManifest() {
   variant.general = {"general", {{ParamKind::Stride, 1, 1, 8, 8, true}}, {}, {1, 1, 1}, {}};
   variant.versions = {
       {"fast", {}, {true, 2, true, true, true, 16, {4, 1, 1}, {{0, ~0UL}}, {{0, 4}}}, {4, 1, 1}, {64, 2, 1}}};
+  variant.followedAddresses = {{0, 0}, {1, AddressField::anywhere}};
+  variant.storedAddresses = {{1, 0}};
   const std::vector<Argument> args{
       {"n", ArgKind::Scalar, "i64", "long", false, 8, 8, 0, {}, Access::Read},
       {"v", ArgKind::View, "struct", "img::P", true, 4, 4, 2, {"x f32 0"}, Access::Write}};
