@@ -38,8 +38,9 @@ function(add_kernel_library name)
 
   add_library(${name} STATIC "${stem}.kiln.cpp" "${stem}.manifest.json")
   target_link_libraries(${name} PUBLIC Kiln::runtime)
+  # If a shared library exported it, the linker would take that one in place of a later archive of the same name.
   set_target_properties(${name} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON PUBLIC_HEADER "${stem}.kiln.hpp" UNITY_BUILD OFF
+    CXX_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON PUBLIC_HEADER "${stem}.kiln.hpp" UNITY_BUILD OFF
     KILN_MANIFEST "${stem}.manifest.json" KILN_BINARY_DIR "${stem}.bin"
     _KILN_SOURCES "${arg_SOURCES}" _KILN_FOLDERS "${folders}" _KILN_TARGETS "${arg_TARGETS}"
     _KILN_TUNING "${arg_TUNING}" _KILN_FLAGS "${flags}")

@@ -50,23 +50,30 @@ std::string embeddedSource(const Manifest &manifest, const std::map<std::string,
               "kiln_library_open_on_disk(table, sizeof table, KILN_ON_DISK, library)");
   source += "#else\n";
   appendTable(source, encodeTable(manifest, bytesByFile), "kiln_library_open(table, sizeof table, library)");
+  // The library is never released, since the program's destructors may launch. It is opened without a lock,
+  // which a child of fork could find held.
   source += R"(#endif
 
-kiln_status open_library(::kiln_library **library);
-kiln_status open_library(::kiln_library **library) {
-  static struct owner {
-    ::kiln_library *handle = nullptr;
-    kiln_status status = open_table(&handle);
-    ~owner() { kiln_library_release(handle); }
-  } const opened;
-  *library = opened.handle;
-  // Opening again gives the calling thread the error's message.
-  return opened.status == KILN_OK ? KILN_OK : open_table(library);
-}
-
-}
+static kiln_status open_once(::kiln_library **library) {
+  static ::kiln_library *kept;
+  if ((*library = __atomic_load_n(&kept, __ATOMIC_ACQUIRE)) != nullptr)
+    return KILN_OK;
+  ::kiln_library *made = nullptr;
+  const kiln_status status = open_table(&made);
+  if (__atomic_compare_exchange_n(&kept, library, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    *library = made;
+  else
+    kiln_library_release(made);
+  return status;
 }
 )";
+  const auto define = [&](const char *attributes, const std::string &name) {
+    source += std::string("\n") + attributes + "kiln_status " + name + "(::kiln_library **);\nkiln_status " +
+              name + "(::kiln_library **library) { return open_once(library); }\n";
+  };
+  define("", openerName(manifest));
+  define(R"(__attribute__((__visibility__("hidden"))) )", openerName(manifest) + "_own");
+  source += "\n}\n}\n";
   return source;
 }
 

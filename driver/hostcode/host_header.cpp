@@ -80,7 +80,26 @@ std::string hostSignature(const Kernel &kernel) {
   return signature;
 }
 
-std::string hostFunction(const Manifest &manifest, std::size_t index, bool isTwin) {
+/// The linkers must not replace these inline functions with those of another library of the same name.
+std::string privateInline(const std::string &opener) {
+  return R"(inline __attribute__((__visibility__("hidden"), __abi_tag__(")" + opener + "\"))) ";
+}
+
+/// The library in the caller's own program or shared object comes first, and then one that another exports.
+std::string libraryFunctions(const std::string &opener) {
+  const std::string head = privateInline(opener);
+  return "::kiln_status " + opener + "(::kiln_library **);\n" +
+         R"(__attribute__((__weak__, __visibility__("hidden"))) ::kiln_status )" + opener +
+         "_own(::kiln_library **);\n" + head + "::kiln_status open_library(::kiln_library **library) {\n" +
+         "  return (" + opener + "_own ? " + opener + "_own : " + opener + ")(library);\n}\n" +
+         "/// The embedded library, to ask what runs where and why.\n" + head +
+         "::kiln::library library() { return ::kiln::detail::embedded_library(open_library); }\n" +
+         "/// The best device on which the whole library runs.\n" + head +
+         "::kiln::device best_device() { return library().best_device(); }\n";
+}
+
+std::string hostFunction(const Manifest &manifest, std::size_t index, bool isTwin,
+                         const std::string &opener) {
   const Kernel &kernel = manifest.kernels[index];
   std::vector<std::string> arguments{"::" + hostNamespace(manifest) + "::" + libraryNamespace(manifest) +
                                          "::open_library",
@@ -89,7 +108,8 @@ std::string hostFunction(const Manifest &manifest, std::size_t index, bool isTwi
   for (std::size_t i = 0; i < names.size(); ++i)
     arguments.push_back(kernel.args[i].isArray() ? names[i] + ".get()"
                                                  : "::kiln::detail::value_arg(" + names[i] + ")");
-  std::string text = templateHead(kernel) + "inline ::kiln::event " + kernel.function + parameterList(kernel);
+  std::string text = templateHead(kernel) + privateInline(opener) + "::kiln::event " + kernel.function +
+                     parameterList(kernel);
   if (isTwin)
     text += " = delete; // Several kernels fit this call: use library().launch(NAME, ...).\n";
   else
@@ -104,22 +124,16 @@ std::string hostHeader(const Manifest &manifest) {
   header += "#pragma once\n\n#include <kiln/runtime.hpp>\n";
   for (const std::string &include : manifest.includes)
     header.append("#include ").append(include).append("\n");
+  const std::string opener = openerName(manifest);
   header += "\nnamespace " + hostNamespace(manifest) + " {\n\ninline namespace " +
-            libraryNamespace(manifest) + R"( {
-::kiln_status open_library(::kiln_library **library);
-/// The embedded library, to ask what runs where and why.
-inline ::kiln::library library() { return ::kiln::detail::embedded_library(open_library); }
-/// The best device on which the whole library runs.
-inline ::kiln::device best_device() { return library().best_device(); }
-}
-)";
+            libraryNamespace(manifest) + " {\n" + libraryFunctions(opener) + "}\n";
   std::map<std::string, unsigned> uses;
   for (const Kernel &kernel : manifest.kernels)
     ++uses[hostSignature(kernel)];
   std::set<std::string> written;
   for (std::size_t i = 0; i < manifest.kernels.size(); ++i)
     if (const std::string signature = hostSignature(manifest.kernels[i]); written.insert(signature).second)
-      header.append("\n").append(hostFunction(manifest, i, uses[signature] > 1));
+      header.append("\n").append(hostFunction(manifest, i, uses[signature] > 1, opener));
   return header + "\n}\n";
 }
 

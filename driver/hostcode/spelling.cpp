@@ -1,5 +1,6 @@
 #include "driver/hostcode/spelling.hpp"
 
+#include "driver/manifest/sha256.hpp"
 #include "targets/descriptor/text.hpp"
 
 #include <algorithm>
@@ -58,6 +59,16 @@ std::string hostNamespace(const Manifest &manifest) {
 
 std::string libraryNamespace(const Manifest &manifest) {
   return "kiln_" + encodedAsIdentifier(manifest.library);
+}
+
+std::string openerName(const Manifest &manifest) {
+  std::string text;
+  for (const Kernel &kernel : manifest.kernels) {
+    text.append(kernel.name).append("\n");
+    for (const Argument &arg : kernel.args)
+      appendFormatted(text, "%s %u %s\n", spelling(arg.kind), arg.rank, arg.cppType.c_str());
+  }
+  return "kiln_open_" + sha256(text).substr(0, 16);
 }
 
 bool isIdentifier(std::string_view text) {

@@ -22,4 +22,8 @@ bool isTypeOrValue(std::string_view text);
 /// Puts "::" before each name in a type or value, since the mirrored namespaces hide the user's own.
 std::string fromGlobalScope(std::string_view text);
 
+/// The function that opens an embedded library. Its name holds a hash of the kernels' signatures, so that
+/// namesakes in one program stay apart, and the header stays the same while only the kernels' bodies change.
+std::string openerName(const Manifest &manifest);
+
 } // namespace kiln::detail
