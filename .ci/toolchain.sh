@@ -73,6 +73,6 @@ enter_toolchain() {
 # Makes the test drivers visible. Intel's CPU runtime finds its libraries only through the library path.
 show_drivers() {
   export OCL_ICD_VENDORS=$toolchain/etc/OpenCL/vendors
-  export VK_ADD_DRIVER_FILES=$cache/vulkan/share/vulkan/icd.d VK_ADD_LAYER_PATH=$cache/vulkan/layers
+  export VK_ADD_DRIVER_FILES=$cache/lavapipe/share/vulkan/icd.d VK_ADD_LAYER_PATH=$cache/lavapipe/layers
   export LD_LIBRARY_PATH=$toolchain/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }

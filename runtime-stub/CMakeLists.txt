@@ -2,9 +2,10 @@ find_package(Threads REQUIRED)
 
 add_library(kiln-runtime STATIC
   backends.cpp
-  core/arguments.cpp core/buffer.cpp core/conditions.cpp core/device.cpp core/device_choice.cpp core/driver.cpp
-  core/exports.cpp core/filter.cpp core/format.cpp core/geometry.cpp core/launch.cpp core/library.cpp
-  core/queue.cpp core/report.cpp core/scope.cpp core/selection.cpp core/staging.cpp core/status.cpp
+  core/addresses.cpp core/arguments.cpp core/buffer.cpp core/conditions.cpp core/device.cpp core/device_choice.cpp
+  core/driver.cpp core/exports.cpp core/filter.cpp core/format.cpp core/geometry.cpp core/hidden_cards.cpp
+  core/launch.cpp core/library.cpp core/llvm_releases.cpp core/private_memory.cpp core/process.cpp core/queue.cpp
+  core/report.cpp core/scope.cpp core/selection.cpp core/stacks.cpp core/staging.cpp core/status.cpp
   core/thread_state.cpp core/tuning.cpp
   cuda/driver.cpp
   hip/driver.cpp
@@ -19,6 +20,13 @@ target_compile_features(kiln-runtime PUBLIC cxx_std_20)
 target_compile_options(kiln-runtime PRIVATE -Oz -fno-rtti -fno-asynchronous-unwind-tables
                                             -ffunction-sections -fdata-sections
                                             -fvisibility=hidden -fvisibility-inlines-hidden)
+# Each function that stays costs some 40 bytes of unwind tables, and the standard containers bring hundreds. So the
+# small ones are inlined, and equal ones are merged, which takes one translation unit.
+set_target_properties(kiln-runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(kiln-runtime PRIVATE -fno-plt
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=20 -Xclang -fmerge-functions>")
+# Only the programs that call these link them.
+set_source_files_properties(binary_files.cpp loader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A warm launch runs through these.
 set_source_files_properties(core/arguments.cpp core/conditions.cpp core/geometry.cpp core/launch.cpp
                             core/thread_state.cpp module_api/driver.cpp PROPERTIES COMPILE_OPTIONS -Os)

@@ -11,10 +11,12 @@ Status discoverVulkan(Drivers &found);
 
 std::span<const BackendEntry> backends() {
   static constexpr BackendEntry entries[]{
-      {Backend::Cuda, discoverCuda},           {Backend::Hip, discoverHip},
-      {Backend::LevelZero, discoverLevelZero}, {Backend::OpenCL, discoverOpenCl},
+      {Backend::Cuda, discoverCuda},
+      {Backend::Hip, discoverHip},
+      {Backend::LevelZero, discoverLevelZero},
+      {Backend::OpenCL, discoverOpenCl, "libOpenCL.so.1"},
 #if KILN_STUB_VULKAN
-      {Backend::Vulkan, discoverVulkan},
+      {Backend::Vulkan, discoverVulkan, "libvulkan.so.1"},
 #endif
       {Backend::Host, discoverHost},
   };

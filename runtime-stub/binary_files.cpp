@@ -1,6 +1,7 @@
 #include "runtime-stub/binary_files.hpp"
 
 #include "driver/manifest/files.hpp"
+#include "runtime-stub/core/process.hpp"
 #include "targets/descriptor/text.hpp"
 
 #include <dlfcn.h>
@@ -85,6 +86,7 @@ kiln_status openWithFiles(std::string table, std::vector<std::filesystem::path> 
 kiln_library_open_on_disk(const void *table, size_t bytes, const char *folder, kiln_library **library) try {
   if (table == nullptr)
     return kiln_set_error(KILN_ERROR_INVALID_ARGUMENT, "kiln_library_open_on_disk: the table is NULL");
+  kiln::stub::keepLoaded(table);
   return kiln::stub::openWithFiles({static_cast<const char *>(table), bytes},
                                    kiln::stub::foldersToSearch(table, folder), library);
 } catch (const std::bad_alloc &) {

@@ -123,6 +123,8 @@ Status checkArguments(Arguments &arguments, std::size_t count, const kiln_queue 
       return invalid("kernel '%s', argument '%s': %s", kernel.name.str(), wanted.name.str(),
                      api::last_error());
     arguments.hasHostArrays |= arguments.isOnHost(i);
+    arguments.holdsAddresses |=
+        (wanted.followedWords | wanted.storedWords) != 0 && arg.kind < KILN_ARG_BUFFER;
     if (arg.kind != KILN_ARG_BUFFER || arg.buffer == nullptr)
       continue;
     kiln_device &home = *arg.buffer->device;

@@ -22,6 +22,7 @@ struct Arguments {
   Placement *placements; ///< One for each argument; meaningful for arrays.
   kiln_device *device;   ///< Where the buffers live, if there are any.
   bool hasHostArrays;
+  bool holdsAddresses; ///< The kernel follows or stores addresses in a value or a host array.
 
   std::size_t size() const { return kernel.args.count; }
   bool isArray(std::size_t i) const { return given[i].kind != KILN_ARG_VALUE; }
@@ -31,7 +32,7 @@ struct Arguments {
   bool mayWrite(std::size_t i) const { return kernel.args[i].access != detail::Access::Read; }
 };
 
-/// Fills in the placements, the device and `hasHostArrays`. A host array is placed at its own address.
+/// Fills in the placements, the device and the flags. A host array is placed at its own address.
 Status checkArguments(Arguments &arguments, std::size_t count, const kiln_queue *queue);
 
 /// Refuses device pointers where the API has no addresses.

@@ -112,10 +112,10 @@ void api::buffer_release(kiln_buffer *buffer) {
   if (buffer == nullptr || --buffer->references > 0)
     return;
   const std::unique_ptr<kiln_buffer> released(buffer);
+  if (buffer->memory == nullptr || isLeftToSystem(*buffer->device))
+    return;
   if (buffer->adopted != nullptr)
     return buffer->device->driver->releaseAdopted(buffer->adopted, buffer->bytes);
-  if (buffer->memory == nullptr || isExiting())
-    return;
   std::unique_lock lock(buffer->device->mutex);
   kiln_queue *queue = lastQueueOf(*buffer);
   if (!isInUseOn(queue, *buffer)) {

@@ -2,33 +2,32 @@
 
 #include "runtime-stub/core/api.hpp"
 #include "runtime-stub/core/filter.hpp"
+#include "runtime-stub/core/llvm_releases.hpp"
+#include "runtime-stub/core/process.hpp"
+#include "runtime-stub/core/stacks.hpp"
 #include "targets/descriptor/text.hpp"
 
-#include <cstdio>
 #include <cstdlib>
+#include <dlfcn.h>
 
 namespace kiln::stub {
 namespace {
 
-/// Never destroyed: static objects of the program may use devices until the very end.
-struct Registry {
-  std::mutex mutex;
-  std::array<std::optional<Devices>, detail::backendNames.size()> visible;
-  Devices all; ///< With the adopted ones.
+struct BackendState {
+  std::vector<Driver *> drivers;
+  std::size_t threadStackBytes = 0;
 };
 
-Registry &registry() {
-  static auto *const instance = new Registry;
-  return *instance;
-}
+/// Guarded by the process's lock. Never destroyed: the program's statics may use devices until the very end.
+constinit std::array<BackendState *, detail::backendNames.size()> backendStates{};
+constinit std::array<const Devices *, detail::backendNames.size()> visibleDevices{};
 
-constinit std::atomic<bool> exiting;
-
-kiln_device &addDevice(Driver &driver, const std::string &id, const std::string &filter) {
+kiln_device &addDevice(Driver &driver, const std::string &id, const std::string &filter,
+                       std::size_t threadStackBytes) {
   const DeviceFacts &facts = driver.facts;
   auto &device = *new kiln_device;
-  registry().all.push_back(&device);
   device.driver = &driver;
+  device.threadStackBytes = threadStackBytes;
   device.id = id;
   device.filter = filter;
   device.descriptor = print(facts.capabilities);
@@ -41,6 +40,7 @@ kiln_device &addDevice(Driver &driver, const std::string &id, const std::string 
                  device.filter.c_str(),
                  device.descriptor.c_str(),
                  facts.native};
+  addToProcess(device);
   return device;
 }
 
@@ -51,16 +51,42 @@ bool isSameDevice(const kiln_device &device, const Driver &driver) {
              : device.info.native_device == driver.facts.native;
 }
 
-Devices discoverVisible(const BackendEntry &entry, const Filter &selector) {
-  const char *backend = spelling(entry.backend);
+Status discover(const BackendEntry &entry, Drivers &drivers, BackendState &state) {
+  if (entry.backend != Backend::Host)
+    KILN_TRY(checkMayCompile());
+  if (entry.loaderOfCpuDrivers == nullptr)
+    return entry.discover(drivers);
+  // Drivers that the program has loaded may have started their threads already.
+  const bool isFirstUser = dlopen(entry.loaderOfCpuDrivers, RTLD_LAZY | RTLD_NOLOAD) == nullptr;
+  state.threadStackBytes = std::max(usualThreadStackBytes(), isFirstUser ? largeStackBytes : 0);
+  const LargeThreadStacks stacks;
+  const Status status = entry.discover(drivers);
+  separateLlvmReleases();
+  return status;
+}
+
+/// The caller holds the process's lock.
+BackendState &stateOf(Backend backend) {
+  BackendState *&state = backendStates[static_cast<std::size_t>(backend)];
+  if (state != nullptr)
+    return *state;
+  state = new BackendState;
   Drivers drivers;
-  if (entry.discover(drivers) != KILN_OK)
-    log("%s: %s", backend, api::last_error());
-  std::vector<Driver *> found;
+  for (const BackendEntry &entry : backends())
+    if (entry.backend == backend &&
+        withStackRoom([&] { return discover(entry, drivers, *state); }) != KILN_OK)
+      log("%s: %s", spelling(backend), api::last_error());
+  for (std::unique_ptr<Driver> &driver : drivers)
+    state->drivers.push_back(driver.release());
+  return *state;
+}
+
+Devices addVisible(const char *backend, const BackendState &state, const Filter &selector) {
+  const std::vector<Driver *> &found = state.drivers;
   Devices visible;
   std::array<unsigned, detail::deviceTypeNames.size()> ofType{};
-  for (std::uint32_t i = 0; i < drivers.size(); ++i) {
-    const DeviceFacts &facts = found.emplace_back(drivers[i].get())->facts;
+  for (std::uint32_t i = 0; i < found.size(); ++i) {
+    const DeviceFacts &facts = found[i]->facts;
     if (!isVisible(selector, facts.capabilities, i))
       continue;
     unsigned twins = 0;
@@ -71,18 +97,24 @@ Devices discoverVisible(const BackendEntry &entry, const Filter &selector) {
       detail::appendFormatted(id, "#%u", twins);
     const DeviceType type = facts.capabilities.deviceType;
     const unsigned number = ofType[static_cast<std::size_t>(type)]++;
-    visible.push_back(&addDevice(*drivers[i].release(), id,
-                                 detail::formatted("%s:%s:%u", backend, spelling(type), number)));
+    visible.push_back(&addDevice(*found[i], id,
+                                 detail::formatted("%s:%s:%u", backend, spelling(type), number),
+                                 state.threadStackBytes));
   }
   return visible;
 }
 
 } // namespace
 
+const std::vector<Driver *> &driversOf(Backend backend) {
+  const ProcessLock lock;
+  return stateOf(backend).drivers;
+}
+
 Status devicesOf(const BackendEntry &backend, const Devices *&devices) {
-  const Lock lock(registry().mutex);
-  auto &visible = registry().visible[static_cast<std::size_t>(backend.backend)];
-  if (!visible) {
+  const ProcessLock lock;
+  const Devices *&visible = visibleDevices[static_cast<std::size_t>(backend.backend)];
+  if (visible == nullptr) {
     Filter selector;
     const char *text = std::getenv("ONEAPI_DEVICE_SELECTOR");
     if (const std::string fault = parseSelector(text != nullptr ? text : "", selector); !fault.empty())
@@ -94,9 +126,11 @@ Status devicesOf(const BackendEntry &backend, const Devices *&devices) {
       anyAccepts |= !term.discards;
       mayShow |= !term.discards && term.backend.value_or(backend.backend) == backend.backend;
     }
-    visible = mayShow || !anyAccepts ? discoverVisible(backend, selector) : Devices();
+    visible = new Devices(mayShow || !anyAccepts
+                              ? addVisible(spelling(backend.backend), stateOf(backend.backend), selector)
+                              : Devices());
   }
-  devices = &*visible;
+  devices = visible;
   return KILN_OK;
 }
 
@@ -115,20 +149,27 @@ std::string devicePresenceNote() {
 }
 
 Status openDevice(kiln_device &device) {
+  KILN_TRY(checkNotGone(device));
+  if (device.isOpen)
+    return KILN_OK;
+  std::optional<LargeThreadStacks> stacks;
+  if (device.driver->facts.itemsOnStack != 0)
+    stacks.emplace();
   const Lock lock(device.mutex);
   if (!device.isOpen) {
-    KILN_TRY(device.driver->open());
+    if (!device.driver->facts.usesHostMemory)
+      KILN_TRY(checkMayCompile());
+    KILN_TRY(withStackRoom([&] { return device.driver->open(); }));
     device.isOpen = true;
-    // Exit handlers run in reverse order, so this one runs before those that the driver has added.
-    std::atexit(beginExit);
+    closeAtExit(device);
   }
   return KILN_OK;
 }
 
 kiln_device &adoptedDevice(Driver &driver, const kiln_device &sibling) {
-  const Lock lock(registry().mutex);
+  const ProcessLock lock;
   const kiln_device *same = &sibling;
-  for (kiln_device *device : registry().all) {
+  for (kiln_device *device = latestDevice(); device != nullptr; device = device->earlier) {
     if (device->driver == &driver)
       return *device;
     if (device->capabilities().backend == sibling.capabilities().backend && isSameDevice(*device, driver))
@@ -137,21 +178,8 @@ kiln_device &adoptedDevice(Driver &driver, const kiln_device &sibling) {
   const bool isKnown = isSameDevice(*same, driver);
   const std::string id =
       detail::formatted("%s:%s#adopted", sibling.info.backend, driver.facts.identity.c_str());
-  return addDevice(driver, isKnown ? same->id : id, isKnown ? same->filter : sibling.info.backend);
-}
-
-bool isExiting() { return exiting; }
-
-void beginExit() {
-  Devices all;
-  {
-    const Lock lock(registry().mutex);
-    all = registry().all;
-  }
-  for (kiln_device *device : all)
-    if (!exiting && api::device_wait(device) == KILN_ERROR_KERNEL_FAILED)
-      std::fprintf(stderr, "kiln: %s\n", api::last_error());
-  exiting = true;
+  return addDevice(driver, isKnown ? same->id : id, isKnown ? same->filter : sibling.info.backend,
+                   usualThreadStackBytes());
 }
 
 Status api::device_count(size_t *count) {
@@ -187,6 +215,7 @@ const kiln_device_info *api::device_get_info(kiln_device *device) {
 
 Status api::device_detach(kiln_device *device) {
   KILN_NEED(device);
+  KILN_TRY(checkNotGone(*device));
   KeptFailure failure;
   failure.keep(device_wait(device));
   failure.keep(device->driver->detach());

@@ -2,6 +2,7 @@
 
 #include "runtime-stub/core/api.hpp"
 #include "runtime-stub/core/filter.hpp"
+#include "runtime-stub/core/hidden_cards.hpp"
 #include "runtime-stub/core/thread_state.hpp"
 #include "targets/descriptor/text.hpp"
 
@@ -34,13 +35,26 @@ Search defaultSearch(const kiln_library *library) {
                    library);
 }
 
+/// How a filter matches a device. It names one by its back end, or by its index among all.
+enum class Match : std::uint8_t { None, Broad, Named };
+
+struct Choice {
+  kiln_device *device = nullptr;
+  Fit fit = Fit::None;
+  const char *hiddenBy = nullptr;
+  Match match = Match::None;
+
+  /// Such a device is taken only if the filter names it, and no other will do.
+  bool isLastResort() const { return hiddenBy != nullptr || fit == Fit::Flushed; }
+};
+
 /// Each term's number counts down as the devices of its kind go by.
-bool takeMatch(Filter &filter, const Capabilities &device) {
-  bool matches = false;
+Match takeMatch(Filter &filter, const Capabilities &device) {
+  Match match = Match::None;
   for (FilterTerm &term : filter)
-    if (term.matchesKind(device))
-      matches |= !term.number || (*term.number)-- == 0;
-  return matches;
+    if (term.matchesKind(device) && (!term.number || (*term.number)-- == 0))
+      match = std::max(match, term.backend || (term.number && !term.type) ? Match::Named : Match::Broad);
+  return match;
 }
 
 bool mustVisit(const Filter &filter, Backend backend, std::uint32_t usefulBackends) {
@@ -52,40 +66,58 @@ bool mustVisit(const Filter &filter, Backend backend, std::uint32_t usefulBacken
   return visit;
 }
 
-/// Higher is better: the fit, the device type, the back end's place in the table, then the size.
-std::uint64_t deviceScore(const kiln_device &device, Fit fit, std::size_t backendsAfter) {
-  const DeviceType type = device.capabilities().deviceType;
+unsigned typeRank(const Capabilities &device) {
+  if (device.deviceType != DeviceType::Cpu)
+    return device.deviceType == DeviceType::Gpu ? 4 : 3;
   // A Vulkan driver for CPUs emulates a GPU, and is the slowest way to use one.
-  const unsigned cpuRank = device.capabilities().backend == Backend::Vulkan ? 0 : 1;
-  const unsigned typeRank = type == DeviceType::Gpu ? 3 : (type == DeviceType::Accelerator ? 2 : cpuRank);
-  return ((static_cast<std::uint64_t>(fit) * 4 + typeRank) * 16 + backendsAfter) << 32 |
-         device.driver->facts.computeUnits;
+  return device.backend == Backend::Host ? 2 : (device.backend == Backend::Vulkan ? 0 : 1);
 }
 
-/// Leaves `best` null if nothing matches. Opens no more drivers once nothing later could win.
-Status findBest(const Search &search, Filter filter, kiln_device *&best, Fit &bestFit) {
+/// Higher is better: whether it may be taken, the fit, the device type, the back end's place in the table,
+/// then the size.
+std::uint64_t scoreOf(const Choice &choice, std::size_t backendsAfter) {
+  std::uint64_t score = choice.isLastResort() ? static_cast<unsigned>(choice.match) : 3;
+  score = (choice.fit == Fit::None ? 0 : score) * 4 + static_cast<unsigned>(choice.fit);
+  score = score * 8 + typeRank(choice.device->capabilities());
+  return (score * 16 + backendsAfter) << 32 | choice.device->driver->facts.computeUnits;
+}
+
+/// Leaves `best` empty if nothing matches. Opens no more drivers once nothing later could win.
+Status findBest(const Search &search, Filter filter, Choice &best) {
   std::uint64_t bestScore = 0;
   std::size_t backendsAfter = backends().size();
   for (const BackendEntry &backend : backends()) {
     --backendsAfter;
-    if (bestFit == Fit::Full && best->capabilities().deviceType == DeviceType::Gpu)
+    if (best.fit == Fit::Full && !best.isLastResort() &&
+        best.device->capabilities().deviceType == DeviceType::Gpu)
       break;
     if (!mustVisit(filter, backend.backend, search.usefulBackends))
       continue;
     const Devices *devices = nullptr;
     KILN_TRY(devicesOf(backend, devices));
     for (kiln_device *device : *devices) {
-      if (!takeMatch(filter, device->capabilities()))
+      const Match match = takeMatch(filter, device->capabilities());
+      if (match == Match::None)
         continue;
-      const Fit fit = fitOf(search.kernels, device->capabilities());
-      if (const std::uint64_t score = deviceScore(*device, fit, backendsAfter); score > bestScore) {
+      const Choice choice{device, fitOf(search.kernels, device->capabilities()),
+                          variableHiding(device->driver->facts), match};
+      if (const std::uint64_t score = scoreOf(choice, backendsAfter); score > bestScore) {
         bestScore = score;
-        bestFit = fit;
-        best = device;
+        best = choice;
       }
     }
   }
   return KILN_OK;
+}
+
+Status explainLastResort(const Search &search, const Choice &best) {
+  const bool isHidden = best.hiddenBy != nullptr;
+  return fail(search.kernels.empty() ? KILN_ERROR_NO_DEVICE : KILN_ERROR_NO_VARIANT,
+              "only %s would do, and %s%s. The filter '%s' chooses it all the same.%s",
+              best.device->label.c_str(),
+              isHidden ? "it is hidden by " : "it flushes subnormal doubles to zero; ",
+              isHidden ? best.hiddenBy : "a target with fp64=off and --fp64 emulate keeps them",
+              best.device->info.filter, devicePresenceNote().c_str());
 }
 
 Status explainMisfit(const Search &search, const kiln_device &best) {
@@ -106,22 +138,23 @@ Status findDevice(Search search, kiln_device *&device) {
     return fail(KILN_ERROR_FILTER_SYNTAX,
                 "syntax error in %s '%s': %s\nA filter is BACKEND:TYPE:NUMBER, with each part optional.%s",
                 search.origin, search.filter, fault.c_str(), devicePresenceNote().c_str());
-  kiln_device *best = nullptr;
-  Fit fit = Fit::None;
-  KILN_TRY(findBest(search, filter, best, fit));
-  if (best == nullptr && search.usefulBackends != allBackends) {
+  Choice best;
+  KILN_TRY(findBest(search, filter, best));
+  if (best.device == nullptr && search.usefulBackends != allBackends) {
     // Any device will do to explain what is missing.
     search.usefulBackends = allBackends;
-    KILN_TRY(findBest(search, filter, best, fit));
+    KILN_TRY(findBest(search, filter, best));
   }
-  if (best == nullptr && search.filter == nullptr)
+  if (best.device == nullptr && search.filter == nullptr)
     return fail(KILN_ERROR_NO_DEVICE, "there is no device%s", devicePresenceNote().c_str());
-  if (best == nullptr)
+  if (best.device == nullptr)
     return fail(KILN_ERROR_NO_DEVICE, "no device matches %s '%s'%s", search.origin, search.filter,
                 devicePresenceNote().c_str());
-  if (fit == Fit::None)
-    return explainMisfit(search, *best);
-  device = best;
+  if (best.fit == Fit::None)
+    return explainMisfit(search, *best.device);
+  if (best.isLastResort() && best.match != Match::Named)
+    return explainLastResort(search, best);
+  device = best.device;
   return KILN_OK;
 }
 

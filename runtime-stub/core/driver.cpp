@@ -69,4 +69,8 @@ std::string hexadecimal(std::span<const unsigned char> bytes) {
   return text;
 }
 
+std::string hardwareName(std::span<const unsigned char> uuid, const std::array<std::uint32_t, 4> &pci) {
+  return detail::formatted("%s %04x:%02x:%02x.%x", hexadecimal(uuid).c_str(), pci[0], pci[1], pci[2], pci[3]);
+}
+
 } // namespace kiln::stub

@@ -23,7 +23,9 @@ using Handle = void *;
 struct Function {
   Handle handle = nullptr;
   std::uint32_t maxGroupSize = 0;
-  std::uint32_t state = 0; ///< The back end's own.
+  std::uint32_t state = 0;        ///< The back end's own.
+  std::uint32_t subgroupSize = 0; ///< What the variant requires, if anything. Set before it is loaded.
+  bool isLimitedByStack = false;  ///< Larger groups would have no room for their items' variables.
 };
 
 /// The back end's own record of when a launch began and ended.
@@ -46,19 +48,29 @@ struct Dispatch {
   std::array<std::uint64_t, 3> items{}; ///< From this dispatch's first to the launch's last.
 };
 
+inline constexpr std::uint32_t wholeGroup = UINT32_MAX;
+
 struct DeviceFacts {
   Capabilities capabilities;
   std::string name;
   std::string driverName;
-  std::string identity; ///< Stable between processes. Twins get a number from the common code.
+  std::string identity;     ///< Stable between processes. Twins get a number from the common code.
+  std::string hardware;     ///< The card's UUID and PCI address as far as known, as CUDA and HIP spell them.
+  std::uint32_t vendor = 0; ///< Its PCI id; 0 in CUDA and HIP.
   Handle native = nullptr;
   Handle context = nullptr; ///< Set by Driver::open.
   std::uint32_t computeUnits = 1;
   Size3 maxGroupShape{};
   Size3 maxGroups{UINT32_MAX, UINT32_MAX, UINT32_MAX};
   std::uint64_t maxDispatchThreads = UINT64_MAX;
-  bool hasAddresses = true;    ///< Otherwise an array is a handle and a ByteOffset parameter.
-  bool usesHostMemory = false; ///< Kernels take host arrays in place.
+  /// How many items' variables lie on the stack of one of the driver's threads: a number, `wholeGroup`, or 0
+  /// if the driver sees to that itself.
+  std::uint32_t itemsOnStack = 0;
+  /// An address in a driver whose finalizer waits for its queues, which in a child of fork never ends.
+  const void *waitsAtExit = nullptr;
+  bool reachesAllMemory = false; ///< Kernels can follow any pointer of the program's.
+  bool hasAddresses = true;      ///< Otherwise an array is a handle and a ByteOffset parameter.
+  bool usesHostMemory = false;   ///< Kernels take host arrays in place.
   bool adoptsUnopened =
       false; ///< A caller's queue always brings its own context, so adoptQueue needs no `open`.
 
@@ -88,7 +100,17 @@ public:
   /// Makes later work on `waiter` follow all that is on `earlier` now.
   virtual Status order(Handle /*waiter*/, Handle earlier) { return finish(earlier); }
 
+  /// Around a fork: finishes all work and holds back more. Only the host lives on in the child.
+  virtual void pause() {}
+  virtual void resume() {}
+
   virtual Status allocate(std::size_t bytes, Handle &memory) = 0;
+  /// For a device without addresses that reaches all memory: `memory` is then these very bytes.
+  virtual Status allocateAt(void * /*address*/, std::size_t bytes, Handle &memory) {
+    return allocate(bytes, memory);
+  }
+  /// Whether the driver knows the address as one that kernels can follow.
+  virtual bool reaches(const void * /*address*/) { return false; }
   /// Checks what the caller gave, and turns it into the handle of its memory.
   virtual Status adoptMemory(Handle & /*memory*/, std::size_t /*bytes*/) { return KILN_OK; }
   virtual void releaseAdopted(Handle /*given*/, std::size_t /*bytes*/) {}
@@ -118,6 +140,8 @@ struct BackendEntry {
   Backend backend;
   /// Opens the API and adds its devices. A failure is logged, and leaves the others absent.
   Status (*discover)(Drivers &found);
+  /// The library of an API that has drivers for CPUs, which bring threads and compilers; otherwise null.
+  const char *loaderOfCpuDrivers = nullptr;
 };
 
 /// In the order of `kiln-rt devices`, which is also the order of preference between devices of one type.
@@ -131,6 +155,8 @@ Status loadDriverFunctions(const char *libraries, const char *names, void *funct
 const char *nameAt(const char *names, std::size_t index);
 
 std::string hexadecimal(std::span<const unsigned char> bytes);
+/// A value for DeviceFacts::hardware. `pci` is the domain, the bus, the device and the function.
+std::string hardwareName(std::span<const unsigned char> uuid, const std::array<std::uint32_t, 4> &pci);
 
 inline void *advanced(Handle address, std::size_t bytes) { return static_cast<char *>(address) + bytes; }
 

@@ -1,4 +1,5 @@
 // A launch: check the arguments, find the device and the variant, choose an entry point, and dispatch.
+#include "runtime-stub/core/addresses.hpp"
 #include "runtime-stub/core/api.hpp"
 #include "runtime-stub/core/conditions.hpp"
 #include "runtime-stub/core/device_choice.hpp"
@@ -20,7 +21,11 @@ public:
   Status run(kiln_event &event) {
     if (resolveRange(config, variant, range) != KILN_OK || checkLimits() != KILN_OK)
       return invalid("kernel '%s': %s", arguments.kernel.name.str(), api::last_error());
-    if (!arguments.hasHostArrays)
+    if (arguments.holdsAddresses && !driver.facts.usesHostMemory && range.totalItems > 0)
+      KILN_TRY(checkHeldAddresses(arguments, *queue.device));
+    // At exit no later wait would report a failure.
+    isAwaited = arguments.hasHostArrays || isExiting();
+    if (!isAwaited)
       return submit(event);
     Staging staging(arguments, queue);
     KeptFailure failure;
@@ -39,10 +44,13 @@ private:
     const DeviceFacts &device = driver.facts;
     const Size3 &group = range.group;
     if (!groupFits(group, binding.functions.back(), device))
-      return invalid("groups of %ux%ux%u are too large: on %s it allows %u items, and at most %ux%ux%u",
+      return invalid("groups of %ux%ux%u are too large: on %s it allows %u items, and at most %ux%ux%u%s",
                      group[0], group[1], group[2], queue.device->label.c_str(),
                      binding.functions.back().maxGroupSize, device.maxGroupShape[0], device.maxGroupShape[1],
-                     device.maxGroupShape[2]);
+                     device.maxGroupShape[2],
+                     binding.functions.back().isLimitedByStack
+                         ? "; the variables of more items do not fit on the driver's stack"
+                         : "");
     const std::uint32_t offered = device.capabilities.localMemory.value_or(INT32_MAX);
     const std::uint32_t own = std::max(variant.localMemory, variant.dynamicLocalBase);
     if (config.local_bytes > offered - std::min(own, offered))
@@ -110,7 +118,7 @@ private:
                   queue.timing ? &timer : nullptr,
                   true,
                   false,
-                  arguments.hasHostArrays || isExiting()};
+                  isAwaited};
     for (; !work.isLast; work.isFirst = false) {
       KILN_TRY(fillParameters(block));
       for (std::size_t d = 0; d < 3; ++d) {
@@ -221,6 +229,7 @@ private:
   Driver &driver;
 
   Range range;
+  bool isAwaited = false;
   const table::EntryPoint *entry = nullptr;
   Function *function = nullptr;
   Grid grid{};
@@ -242,11 +251,12 @@ Status api::launch(kiln_library *library, size_t kernel, const kiln_launch_confi
   const table::Kernel &described = library->table->kernels[kernel];
   Placement few[64];
   std::vector<Placement> many(described.args.count > std::size(few) ? described.args.count : 0);
-  Arguments arguments{described, args, many.empty() ? few : many.data(), nullptr, false};
+  Arguments arguments{described, args, many.empty() ? few : many.data(), nullptr, false, false};
   KILN_TRY(checkArguments(arguments, arg_count, config->queue));
 
   if (arguments.device == nullptr)
     KILN_TRY(deviceForKernel(*library, kernel, arguments.device));
+  KILN_TRY(checkNotGone(*arguments.device));
   KILN_TRY(checkArgumentsSuit(arguments, *arguments.device));
   Binding *binding = nullptr;
   KILN_TRY(bind(*library, kernel, *arguments.device, binding));

@@ -1,11 +1,11 @@
 #include "runtime-stub/core/library.hpp"
 
 #include "runtime-stub/core/api.hpp"
+#include "runtime-stub/core/private_memory.hpp"
 #include "runtime-stub/core/queue.hpp"
+#include "runtime-stub/core/stacks.hpp"
 #include "targets/descriptor/text.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <utility>
 
 namespace kiln::stub {
@@ -31,36 +31,40 @@ Status readBinary(const kiln_library &library, const table::Binary &binary, std:
   return KILN_OK;
 }
 
-Status loadModuleOnce(kiln_library &library, kiln_device &device, std::uint32_t binary, Handle &module) {
-  for (const LoadedModule *loaded = library.modules[binary]; loaded != nullptr; loaded = loaded->next) {
-    if (loaded->device == &device) {
-      module = loaded->handle;
+Status loadModuleOnce(kiln_library &library, kiln_device &device, std::uint32_t binary,
+                      const LoadedModule *&module) {
+  for (module = library.modules[binary]; module != nullptr; module = module->next)
+    if (module->device == &device)
       return KILN_OK;
-    }
-  }
   std::string_view bytes;
+  Handle handle = nullptr;
   KILN_TRY(readBinary(library, library.table->binaries[binary], bytes));
-  KILN_TRY(device.driver->loadModule(bytes, module));
-  library.modules[binary] = new LoadedModule{&device, module, library.modules[binary]};
+  KILN_TRY(device.driver->loadModule(bytes, handle));
+  const std::uint64_t privateBytes = device.driver->facts.itemsOnStack != 0 ? privateBytesOf(bytes) : 0;
+  module = library.modules[binary] = new LoadedModule{&device, handle, privateBytes, library.modules[binary]};
   log("loaded %s on %s", library.table->binaries[binary].file.str(), device.label.c_str());
   return KILN_OK;
 }
 
 void releaseFunctions(Binding &binding) {
   for (const Function &function : binding.functions)
-    if (function.handle != nullptr && !isExiting())
+    if (function.handle != nullptr && !isLeftToSystem(*binding.device))
       binding.device->driver->releaseFunction(function.handle);
   binding.functions.clear();
 }
 
 Status loadVariant(kiln_library &library, const table::Variant &variant, Binding &binding) {
-  Handle module = nullptr;
+  const LoadedModule *module = nullptr;
   KILN_TRY(loadModuleOnce(library, *binding.device, variant.binary, module));
   binding.variant = &variant;
   binding.functions = std::vector<Function>(variant.entries.count);
-  for (std::size_t i = 0; i < binding.functions.size(); ++i)
-    KILN_TRY(
-        binding.device->driver->findFunction(module, variant.entries[i].symbol.str(), binding.functions[i]));
+  for (std::size_t i = 0; i < binding.functions.size(); ++i) {
+    Function &function = binding.functions[i];
+    function.subgroupSize = variant.subgroupSize;
+    KILN_TRY(binding.device->driver->findFunction(module->handle, variant.entries[i].symbol.str(), function));
+    if (module->privateBytes > 0)
+      KILN_TRY(fitGroupsToStack(*binding.device, module->privateBytes, function));
+  }
   return KILN_OK;
 }
 
@@ -115,7 +119,7 @@ void unloadEverything(kiln_library &library) {
     while (next != nullptr) {
       const std::unique_ptr<LoadedModule> module(next);
       next = module->next;
-      if (!isExiting())
+      if (!isLeftToSystem(*module->device))
         module->device->driver->unloadModule(module->handle);
     }
   }
@@ -152,12 +156,20 @@ Status bind(kiln_library &library, std::size_t kernel, kiln_device &device, Bind
   if ((binding = findBinding(library, kernel, device)) != nullptr)
     return KILN_OK;
   KILN_TRY(openDevice(device));
-  const Lock lock(library.loading);
+  const Lock lock(library.loading.get());
   if ((binding = findBinding(library, kernel, device)) != nullptr)
     return KILN_OK;
+  // A child of fork goes on using the host, so it must not find a binary half loaded there.
+  std::optional<ProcessLock> holdOffFork;
+  if (device.driver->facts.usesHostMemory) {
+    holdOffFork.emplace();
+  } else {
+    KILN_TRY(checkMayCompile());
+    device.hasNewCode = true;
+  }
   auto made = std::make_unique<Binding>();
   made->device = &device;
-  KILN_TRY(loadBestVariant(library, library.table->kernels[kernel], *made));
+  KILN_TRY(withStackRoom([&] { return loadBestVariant(library, library.table->kernels[kernel], *made); }));
   if (const Status status = applyTuning(library, kernel, *made); status != KILN_OK) {
     releaseFunctions(*made);
     return status;
@@ -168,13 +180,8 @@ Status bind(kiln_library &library, std::size_t kernel, kiln_device &device, Bind
 }
 
 Status api::library_open(const void *table, size_t bytes, kiln_library **library) {
-  // The shared object that holds the table stays loaded. Its destructor would otherwise wait for launches
-  // while dlclose holds the dynamic linker's lock, which CPU drivers need to start a kernel.
-  Dl_info object{};
-  link_map *map = nullptr;
-  if (dladdr1(table, &object, reinterpret_cast<void **>(&map), RTLD_DL_LINKMAP) != 0 &&
-      map->l_name[0] != '\0')
-    dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  // Generated code never releases its library, whose launches need the table.
+  keepLoaded(table);
   return library_open_with(table, bytes, nullptr, library);
 }
 
@@ -200,7 +207,8 @@ void api::library_retain(kiln_library *library) {
 }
 
 void api::library_release(kiln_library *library) {
-  if (library == nullptr || --library->references > 0)
+  // At exit another static's destructor may still launch from it.
+  if (library == nullptr || isExiting() || --library->references > 0)
     return;
   unloadEverything(*library);
   if (library->source.destroy != nullptr)

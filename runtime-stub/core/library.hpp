@@ -1,7 +1,7 @@
 // An open kernel library, and the binaries that it has loaded on each device.
 #pragma once
 
-#include "runtime-stub/core/device.hpp"
+#include "runtime-stub/core/process.hpp"
 #include "runtime-stub/core/selection.hpp"
 #include "targets/descriptor/tuning.hpp"
 
@@ -33,7 +33,8 @@ struct KernelState {
 struct LoadedModule {
   kiln_device *device;
   Handle handle;
-  LoadedModule *next; ///< The same binary on another device.
+  std::uint64_t privateBytes; ///< Of an item, where the device's stacks limit that.
+  LoadedModule *next;         ///< The same binary on another device.
 };
 
 } // namespace kiln::stub
@@ -46,7 +47,7 @@ struct kiln_library {
   std::atomic<bool> fitsNoDevice = false;             ///< Known not to run whole on any.
   std::vector<kiln::stub::KernelState> kernels;
 
-  std::mutex loading; ///< Guards what follows, and changes to a kernel's bindings and tuning.
+  kiln::stub::ForkSafeMutex loading; ///< Guards what follows, and changes to a kernel's bindings and tuning.
   std::vector<kiln::stub::LoadedModule *> modules; ///< For each binary.
   std::string tuningText;                          ///< Empty until the file is read.
 };

@@ -83,6 +83,10 @@ void settle(kiln_queue &queue) {
   for (const RetiredMemory &released : retired)
     driver.deallocate(released.memory);
 
+  // By now the driver has compiled that code, and made the statics that its compiler needs.
+  if (queue.device->hasNewCode.exchange(false))
+    beginExitBeforeStatics();
+
   lock.lock();
   queue.completed = ticket;
   queue.failure.keep(failure.report());
@@ -93,7 +97,7 @@ void settle(kiln_queue &queue) {
 
 void settleQueues(kiln_device &device) {
   KeptFailure none;
-  if (!isExiting())
+  if (!isLeftToSystem(device))
     forEachQueue(device, none, settleIfBusy);
 }
 
@@ -169,6 +173,7 @@ Status api::queue_create(kiln_device *device, uint32_t flags, kiln_queue **queue
 Status api::queue_adopt(kiln_device *device, void *native, uint32_t flags, kiln_queue **queue) {
   KILN_NEED(device, queue);
   KILN_TRY(checkQueueFlags(flags));
+  KILN_TRY(checkNotGone(*device));
   if (!device->driver->facts.adoptsUnopened)
     KILN_TRY(openDevice(*device));
   Driver *owner = device->driver;
@@ -180,14 +185,14 @@ Status api::queue_adopt(kiln_device *device, void *native, uint32_t flags, kiln_
 }
 
 void api::queue_retain(kiln_queue *queue) {
-  if (queue != nullptr) {
+  if (queue != nullptr && queue->device->goneBecause == nullptr) {
     const Lock lock(queue->device->mutex);
     ++queue->references;
   }
 }
 
 void api::queue_release(kiln_queue *queue) {
-  if (queue == nullptr)
+  if (queue == nullptr || queue->device->goneBecause != nullptr)
     return;
   kiln_device &device = *queue->device;
   std::unique_lock lock(device.mutex);
@@ -220,12 +225,14 @@ void *api::queue_native(kiln_queue *queue) {
 
 Status api::queue_wait(kiln_queue *queue) {
   KILN_NEED(queue);
+  KILN_TRY(checkNotGone(*queue->device));
   settle(*queue);
   return takeFailure(*queue);
 }
 
 Status api::device_wait(kiln_device *device) {
   KILN_NEED(device);
+  KILN_TRY(checkNotGone(*device));
   KeptFailure failure;
   forEachQueue(*device, failure, [](kiln_queue *queue) {
     settleIfBusy(queue);
@@ -240,6 +247,7 @@ Status api::event_wait(const kiln_event *event) {
   KILN_NEED(event);
   if (event->queue == nullptr)
     return KILN_OK;
+  KILN_TRY(checkNotGone(*event->queue->device));
   std::unique_lock lock(event->queue->device->mutex);
   const bool isDone = event->queue->completed >= event->internal[0];
   lock.unlock();
@@ -261,7 +269,7 @@ void api::event_release(kiln_event *event) {
     return;
   const Timer timer = timerOf(*event);
   for (Handle part : {timer.start, timer.stop})
-    if (part != nullptr && !isExiting())
+    if (part != nullptr && !isLeftToSystem(*event->queue->device))
       event->queue->device->driver->releaseTimerPart(part);
   queue_release(event->queue);
   *event = {};

@@ -2,7 +2,7 @@
 // cost as much as the launch itself.
 #pragma once
 
-#include "runtime-stub/core/device.hpp"
+#include "runtime-stub/core/process.hpp"
 #include "runtime-stub/core/report.hpp"
 
 namespace kiln::stub {

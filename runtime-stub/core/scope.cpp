@@ -14,21 +14,17 @@ struct Hook {
 
 namespace {
 
-struct HookList {
-  std::mutex mutex;
-  std::vector<Hook *> hooks;
+/// Guarded by the process's lock, and never destroyed.
+std::vector<Hook *> &hookList() {
+  static constinit std::vector<Hook *> *list = nullptr;
+  return list != nullptr ? *list : *(list = new std::vector<Hook *>);
+}
 
-  auto find(const char *key) {
-    auto position = hooks.begin();
-    while (position != hooks.end() && (*position)->key != key)
-      ++position;
-    return position;
-  }
-};
-
-HookList &hookList() {
-  static auto *const instance = new HookList;
-  return *instance;
+auto findHook(const char *key) {
+  auto position = hookList().begin();
+  while (position != hookList().end() && (*position)->key != key)
+    ++position;
+  return position;
 }
 
 void releaseHook(Hook *hook) {
@@ -43,8 +39,8 @@ void releaseHook(Hook *hook) {
 class RetainedHooks {
 public:
   RetainedHooks() {
-    const Lock lock(hookList().mutex);
-    hooks = hookList().hooks;
+    const ProcessLock lock;
+    hooks = hookList();
     for (Hook *hook : hooks)
       ++hook->references;
   }
@@ -108,22 +104,22 @@ Status api::hook_add(const char *key, const kiln_scope_hook *hook) {
   KILN_NEED(key);
   KILN_NEED_NO_RESERVED(*hook);
   added->key = key;
-  const Lock lock(hookList().mutex);
-  if (hookList().find(key) != hookList().hooks.end())
+  const ProcessLock lock;
+  if (findHook(key) != hookList().end())
     return invalid("there is already a scope hook '%s'", key);
-  hookList().hooks.push_back(added.release());
+  hookList().push_back(added.release());
   return KILN_OK;
 }
 
 Status api::hook_remove(const char *key) {
   KILN_NEED(key);
   std::unique_ptr<Hook, void (*)(Hook *)> removed(nullptr, releaseHook);
-  const Lock lock(hookList().mutex);
-  const auto position = hookList().find(key);
-  if (position == hookList().hooks.end())
+  const ProcessLock lock;
+  const auto position = findHook(key);
+  if (position == hookList().end())
     return invalid("there is no scope hook '%s'", key);
   removed.reset(*position);
-  hookList().hooks.erase(position);
+  hookList().erase(position);
   return KILN_OK;
 }
 

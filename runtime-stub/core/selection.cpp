@@ -23,7 +23,9 @@ std::string refusalOf(const table::Variant &variant, const Capabilities &device)
 
 /// Higher is better. Each test outweighs all that follow it.
 std::uint32_t preference(const table::Variant &variant, const Capabilities &device) {
-  std::uint32_t score = variant.fp64 == Fp64Use::Demoted ? 1 : (variant.fp64 == Fp64Use::Emulated ? 2 : 3);
+  const std::uint32_t ofEmulated = device.flushesDoubles ? 4 : 2;
+  std::uint32_t score =
+      variant.fp64 == Fp64Use::Demoted ? 1 : (variant.fp64 == Fp64Use::Emulated ? ofEmulated : 3);
   score = score * 2 + (variant.targetHasFp64 ? 1 : 0);
   score = score * 2 + (variant.deviceType == device.deviceType ? 1 : 0);
   score = score * 1024 + std::min(archRank(variant.arch.view()), 1023U);
@@ -49,13 +51,18 @@ std::vector<Candidate> rankVariants(const table::Kernel &kernel, const Capabilit
 Fit fitOf(std::span<const table::Kernel> kernels, const Capabilities &device) {
   Fit worst = Fit::Full;
   for (const table::Kernel &kernel : kernels) {
-    Fit best = Fit::None;
+    const table::Variant *best = nullptr;
     for (const table::Variant &variant : kernel.variants)
-      if (best != Fit::Full && variant.backend == device.backend && refusalOf(variant, device).empty())
-        best = variant.fp64 == Fp64Use::Demoted ? Fit::Demoted : Fit::Full;
-    if (best == Fit::None)
-      return best;
-    worst = std::min(worst, best);
+      if (variant.backend == device.backend &&
+          (best == nullptr || preference(variant, device) > preference(*best, device)) &&
+          refusalOf(variant, device).empty())
+        best = &variant;
+    if (best == nullptr)
+      return Fit::None;
+    if (best->fp64 == Fp64Use::Demoted)
+      worst = Fit::Demoted;
+    else if (best->fp64 == Fp64Use::Native && device.flushesDoubles)
+      worst = std::min(worst, Fit::Flushed);
   }
   return worst;
 }

@@ -13,8 +13,8 @@ struct Candidate {
 /// Every variant: those that fit, the best first, and then the others.
 std::vector<Candidate> rankVariants(const detail::table::Kernel &kernel, const detail::Capabilities &device);
 
-/// From worst to best.
-enum class Fit : std::uint8_t { None, Demoted, Full };
+/// From worst to best. With Flushed, doubles are native on a device that may lose their subnormals.
+enum class Fit : std::uint8_t { None, Demoted, Flushed, Full };
 
 /// How well the worst of the kernels runs.
 Fit fitOf(std::span<const detail::table::Kernel> kernels, const detail::Capabilities &device);

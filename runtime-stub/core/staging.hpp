@@ -16,17 +16,28 @@ public:
   /// Points each host array's placement at its copy. Even an array that is only written goes in, since the
   /// elements that the kernel leaves alone keep their values.
   Status copyIn();
-  /// Brings back the elements of the arrays that the kernel may write, and nothing between them.
+  /// Stores the bytes that the kernel has changed, and no others: those may be other threads' to write.
   Status copyOut();
 
 private:
+  /// The bytes of a group of arrays that overlap.
+  struct Copy {
+    char *host;
+    std::size_t bytes;
+    Handle memory;
+    std::size_t lead; ///< The bytes before them in `memory`, which keep their alignment.
+    char *sent;       ///< What the device was given, if the kernel may write it. From malloc.
+    void *backing; ///< Where `memory` lies, if that has to be known and the API does not tell. From malloc.
+  };
+
   Status copyInGroupOf(std::size_t first);
-  Status copyOutArray(std::size_t index);
+  Status send(Copy &copy, bool mayWrite);
+  Status copyOutArray(std::size_t index, const Copy &copy);
   bool awaitsCopy(std::size_t index) const;
 
   Arguments &arguments;
   kiln_queue &queue;
-  std::vector<Handle> allocations;
+  std::vector<Copy> copies;
   std::string isCopied; ///< A flag for each argument.
 };
 

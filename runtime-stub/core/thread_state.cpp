@@ -28,17 +28,16 @@ void endThread(void *state) {
 }
 
 [[gnu::noinline]] void beginThread() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, endThread);
-    return made;
-  }();
+  // Unlike a static's guard, pthread_once is never left held in a child of fork.
+  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
+  static constinit pthread_key_t key{};
+  pthread_once(&once, [] { pthread_key_create(&key, endThread); });
   currentState = new ThreadState;
   pthread_setspecific(key, currentState);
   // CPU drivers compile in the background, with static objects that they create long after they were opened.
   // The main thread's destructors are the only thing that exit runs before it destroys all of those.
   if (syscall(SYS_gettid) == getpid())
-    __cxa_thread_atexit_impl([](void *) { beginExit(); }, nullptr, &__dso_handle);
+    __cxa_thread_atexit_impl([](void *) { beginExitBeforeStatics(); }, nullptr, &__dso_handle);
 }
 
 } // namespace
@@ -50,6 +49,7 @@ ThreadState &threadState() {
 }
 
 Status currentQueue(kiln_device &device, kiln_queue *&queue) {
+  KILN_TRY(checkNotGone(device));
   ThreadState &state = threadState();
   queue = nullptr;
   for (kiln_queue *own : state.queues)

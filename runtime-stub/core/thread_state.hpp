@@ -1,7 +1,7 @@
 // What each thread has chosen: its default device, its scopes and its queues.
 #pragma once
 
-#include "runtime-stub/core/status.hpp"
+#include "runtime-stub/core/stacks.hpp"
 
 #include <vector>
 
@@ -21,6 +21,7 @@ struct ThreadState {
   std::vector<Scope> scopes;
   /// One for each device used. Threads do not share them, so a wait never takes another thread's failure.
   std::vector<kiln_queue *> queues;
+  ThreadStacks stacks;
 
   kiln_device *chosenDevice() const { return scopes.empty() ? defaultDevice : scopes.back().device; }
 };

@@ -86,6 +86,7 @@ private:
       facts.maxGroupShape[d] = attribute(DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + d);
       facts.maxGroups[d] = attribute(DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + d);
     }
+    facts.reachesAllMemory = attribute(DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
     const bool isProhibited = attribute(DEVICE_ATTRIBUTE_COMPUTE_MODE) == COMPUTEMODE_PROHIBITED;
     KILN_TRY(status);
     if (isProhibited)

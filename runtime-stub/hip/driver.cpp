@@ -3,6 +3,8 @@
 #include "runtime-stub/hip/api.hpp"
 #include "targets/descriptor/text.hpp"
 
+#include <cstdlib>
+
 #define KILN_HIP(name, ...) hipVendor.checked(#name, api.name(__VA_ARGS__))
 #define KILN_HIP_NAME(name, ...) #name "\0"
 #define KILN_HIP_SHARED_NAME(name, cuda, hip, ...) #hip "\0"
@@ -80,13 +82,25 @@ private:
   }
 };
 
+/// ROCm's installer does not put its folder on the library path.
+std::string candidateLibraries() {
+  std::string libraries;
+  for (const char *root : {"", static_cast<const char *>(std::getenv("ROCM_PATH")), "/opt/rocm"})
+    for (int release = 7; release >= 5 && root != nullptr; --release) {
+      detail::appendFormatted(libraries, "%s%slibamdhip64.so.%d", root, *root != '\0' ? "/lib/" : "",
+                              release);
+      libraries += '\0';
+    }
+  return libraries;
+}
+
 } // namespace
 } // namespace hip
 
 Status discoverHip(Drivers &found) {
-  static constexpr char libraries[] = "libamdhip64.so.7\0libamdhip64.so.6\0libamdhip64.so.5\0";
-  KILN_TRY(loadDriverFunctions(libraries, hip::hipVendor.names, &hip::hipVendor.api));
-  KILN_TRY(loadDriverFunctions(libraries, KILN_HIP_FUNCTIONS(KILN_HIP_NAME), &hip::api));
+  const std::string libraries = hip::candidateLibraries();
+  KILN_TRY(loadDriverFunctions(libraries.c_str(), hip::hipVendor.names, &hip::hipVendor.api));
+  KILN_TRY(loadDriverFunctions(libraries.c_str(), KILN_HIP_FUNCTIONS(KILN_HIP_NAME), &hip::api));
   return discoverDevices(
       hip::hipVendor, []() -> module_api::ModuleDriver * { return new hip::HipDriver; }, found);
 }

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstring>
 #include <mutex>
-#include <pthread.h>
 #include <unistd.h>
 #include <vector>
 
@@ -56,10 +55,8 @@ void *runForever(void *) {
 
 void add(void (*run)(void *), const void *job, std::size_t bytes) {
   const std::lock_guard lock(adding);
-  if (slots == nullptr) {
+  if (slots == nullptr)
     slots = new std::array<Slot, slotCount>;
-    pthread_atfork(finish, nullptr, nullptr);
-  }
   if (processWithRunner != getpid()) {
     processWithRunner = getpid();
     startThread(runForever, nullptr);
@@ -73,6 +70,13 @@ void add(void (*run)(void *), const void *job, std::size_t bytes) {
 }
 
 void finish() { runUpTo(added); }
+
+void pause() {
+  adding.lock();
+  finish();
+}
+
+void resume() { adding.unlock(); }
 
 bool isEmpty() { return done == added; }
 

@@ -12,6 +12,9 @@ void add(void (*run)(void *job), const void *job, std::size_t bytes);
 
 /// Waits for all that has been added.
 void finish();
+/// The same, and `add` waits until `resume`.
+void pause();
+void resume();
 bool isEmpty();
 
 } // namespace kiln::stub::backlog

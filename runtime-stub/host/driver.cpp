@@ -2,6 +2,7 @@
 // are one backlog, which work skips if that is empty and the work is small or awaited.
 #include "runtime-stub/core/driver.hpp"
 
+#include "runtime-stub/core/stacks.hpp"
 #include "runtime-stub/host/backlog.hpp"
 #include "runtime-stub/host/processors.hpp"
 #include "runtime-stub/host/run.hpp"
@@ -12,6 +13,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace kiln::stub {
@@ -47,7 +49,10 @@ struct alignas(16) DispatchJob {
     const auto &job = *static_cast<DispatchJob *>(self);
     if (job.times != nullptr && job.times->start == 0)
       job.times->start = nanoseconds();
-    runDispatch(job.dispatch, job.block);
+    withStackRoom([&] {
+      runDispatch(job.dispatch, job.block);
+      return KILN_OK;
+    });
     if (job.times != nullptr)
       job.times->stop = nanoseconds();
   }
@@ -81,7 +86,7 @@ std::string pathOf(int file) {
   if (const ssize_t length = readlink("/proc/self", process, sizeof process - 1); length > 0)
     process[length] = '\0';
   struct stat about{};
-  fstat(file, &about);
+  syscall(SYS_fstat, file, &about); // Before glibc 2.33 the function is linked statically, with its notes.
   std::string path = detail::formatted("/proc/%s/fd", process);
   for (auto bits = about.st_ino; bits != 0; bits /= 2)
     path += bits % 2 != 0 ? "/." : "/";
@@ -124,6 +129,8 @@ public:
     return KILN_OK;
   }
   Status order(Handle /*waiter*/, Handle /*earlier*/) override { return KILN_OK; }
+  void pause() override { backlog::pause(); }
+  void resume() override { backlog::resume(); }
 
   Status allocate(std::size_t bytes, Handle &memory) override {
     errno = posix_memalign(&memory, bytes < detail::hostScratchAlignment ? 256 : detail::hostScratchAlignment,

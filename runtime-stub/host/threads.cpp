@@ -1,5 +1,7 @@
 #include "runtime-stub/host/threads.hpp"
 
+#include "runtime-stub/core/stacks.hpp"
+
 #include <climits>
 #include <csignal>
 #include <initializer_list>
@@ -29,8 +31,12 @@ void startThread(void *(*run)(void *), void *context) {
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF})
     sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &callers);
-  if (pthread_t thread{}; pthread_create(&thread, nullptr, run, context) == 0)
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, largeStackBytes);
+  if (pthread_t thread{}; pthread_create(&thread, &attributes, run, context) == 0)
     pthread_detach(thread);
+  pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &callers, nullptr);
 }
 

@@ -24,6 +24,7 @@ using U64 = std::uint64_t;
   X(STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES, 0x6) X(STRUCTURE_TYPE_CONTEXT_DESC, 0xd) \
   X(STRUCTURE_TYPE_COMMAND_QUEUE_DESC, 0xe) X(STRUCTURE_TYPE_EVENT_POOL_DESC, 0x10) \
   X(STRUCTURE_TYPE_EVENT_DESC, 0x11) X(STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC, 0x15) \
+  X(STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC, 0x16) X(STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES, 0x17) \
   X(STRUCTURE_TYPE_MODULE_DESC, 0x1b) X(STRUCTURE_TYPE_KERNEL_DESC, 0x1d) \
   X(STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES, 0x10003) \
   X(STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC, 0x20001) \
@@ -32,7 +33,7 @@ using U64 = std::uint64_t;
   X(DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD, 2) X(DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD, 0x20000) \
   X(COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE, 1) \
   X(COMMAND_QUEUE_MODE_ASYNCHRONOUS, 2) X(RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE, 1) \
-  X(MODULE_FORMAT_IL_SPIRV, 0) X(EVENT_POOL_FLAG_HOST_VISIBLE, 1) X(EVENT_POOL_FLAG_KERNEL_TIMESTAMP, 4) \
+  X(MODULE_FORMAT_IL_SPIRV, 0) X(EVENT_POOL_FLAG_HOST_VISIBLE, 1) X(MEMORY_TYPE_UNKNOWN, 0) \
   X(EVENT_SCOPE_FLAG_HOST, 4)
 // clang-format on
 
@@ -94,6 +95,13 @@ struct QueueDesc : Head<STRUCTURE_TYPE_COMMAND_QUEUE_DESC> {
 struct DeviceAllocDesc : Head<STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC> {
   U32 flags, ordinal;
 };
+struct HostAllocDesc : Head<STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC> {
+  U32 flags;
+};
+struct AllocationProperties : Head<STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES> {
+  U32 type;
+  U64 id, pageSize;
+};
 struct RelaxedLimitsDesc : Head<STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC> {
   U32 flags;
 };
@@ -120,9 +128,6 @@ struct EventPoolDesc : Head<STRUCTURE_TYPE_EVENT_POOL_DESC> {
 struct EventDesc : Head<STRUCTURE_TYPE_EVENT_DESC> {
   U32 index, signal, wait;
 };
-struct KernelTimestamps {
-  U64 globalStart, globalEnd, contextStart, contextEnd;
-};
 
 // clang-format off
 #define KILN_ZE_FUNCTIONS(X) \
@@ -141,14 +146,16 @@ struct KernelTimestamps {
   X(zeCommandListAppendBarrier, int(Object, Object, U32, Object *)) \
   X(zeCommandListAppendMemoryCopy, int(Object, void *, const void *, size_t, Object, U32, Object *)) \
   X(zeCommandListAppendLaunchKernel, int(Object, Object, const std::array<U32, 3> *, Object, U32, Object *)) \
+  X(zeCommandListAppendWriteGlobalTimestamp, int(Object, U64 *, Object, U32, Object *)) \
   X(zeEventPoolCreate, int(Object, const EventPoolDesc *, U32, Object *, Object *)) \
   X(zeEventPoolDestroy, int(Object)) \
   X(zeEventCreate, int(Object, const EventDesc *, Object *)) \
   X(zeEventDestroy, int(Object)) \
   X(zeEventHostSynchronize, int(Object, U64)) \
   X(zeEventHostReset, int(Object)) \
-  X(zeEventQueryKernelTimestamp, int(Object, KernelTimestamps *)) \
   X(zeMemAllocDevice, int(Object, const DeviceAllocDesc *, size_t, size_t, Object, void **)) \
+  X(zeMemAllocHost, int(Object, const HostAllocDesc *, size_t, size_t, void **)) \
+  X(zeMemGetAllocProperties, int(Object, const void *, AllocationProperties *, Object *)) \
   X(zeMemFree, int(Object, void *)) \
   X(zeModuleCreate, int(Object, Object, const ModuleDesc *, Object *, Object *)) \
   X(zeModuleDestroy, int(Object)) \

@@ -22,10 +22,13 @@ Event::~Event() {
     KILN_ZE_RELEASE(zeEventDestroy, handle);
   if (pool != nullptr)
     KILN_ZE_RELEASE(zeEventPoolDestroy, pool);
+  if (ticks != nullptr)
+    KILN_ZE_RELEASE(zeMemFree, context, ticks);
 }
 
-Status Event::create(DeviceFacts &device, U32 flags) {
-  const EventPoolDesc poolDesc{{}, EVENT_POOL_FLAG_HOST_VISIBLE | flags, 1};
+Status Event::create(DeviceFacts &device) {
+  context = device.context;
+  const EventPoolDesc poolDesc{{}, EVENT_POOL_FLAG_HOST_VISIBLE, 1};
   const EventDesc desc{{}, 0, EVENT_SCOPE_FLAG_HOST, EVENT_SCOPE_FLAG_HOST};
   KILN_TRY(KILN_ZE(zeEventPoolCreate, device.context, &poolDesc, 1, &device.native, &pool));
   return KILN_ZE(zeEventCreate, pool, &desc, &handle);
@@ -61,14 +64,25 @@ Status CommandList::appendCopy(void *to, const void *from, size_t bytes) {
   return closeCommand(lock);
 }
 
-Status CommandList::appendLaunch(Object kernel, const Size3 &groups, Event *signal) {
+Status CommandList::appendLaunch(Object kernel, const Size3 &groups) {
   std::unique_lock lock(appending);
   if (isShared)
     KILN_TRY(appendBarrier(nullptr));
-  KILN_TRY(KILN_ZE(zeCommandListAppendLaunchKernel, handle, kernel, &groups,
-                   signal != nullptr ? signal->handle : nullptr, 0, nullptr));
-  if (signal != nullptr)
-    signal->signaller = this;
+  KILN_TRY(KILN_ZE(zeCommandListAppendLaunchKernel, handle, kernel, &groups, nullptr, 0, nullptr));
+  return closeCommand(lock);
+}
+
+// A kernel's own timestamps may have as few as 32 bits, which wrap within minutes. This counter has more.
+Status CommandList::appendTimestamp(DeviceFacts &device, Event &event) {
+  const HostAllocDesc desc{};
+  KILN_TRY(event.create(device));
+  KILN_TRY(KILN_ZE(zeMemAllocHost, device.context, &desc, sizeof(U64), alignof(U64), &event.ticks));
+  std::unique_lock lock(appending);
+  if (isShared)
+    KILN_TRY(appendBarrier(nullptr));
+  KILN_TRY(KILN_ZE(zeCommandListAppendWriteGlobalTimestamp, handle, static_cast<U64 *>(event.ticks),
+                   event.handle, 0, nullptr));
+  event.signaller = this;
   return closeCommand(lock);
 }
 

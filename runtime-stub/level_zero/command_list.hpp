@@ -17,12 +17,14 @@ struct Event {
   Object pool = nullptr;
   Object handle = nullptr;
   CommandList *signaller = nullptr; ///< The list in which a command will signal it.
+  Object context = nullptr;
+  void *ticks = nullptr; ///< If it marks a time, the device's counter at that time.
 
   Event() = default;
   Event(const Event &) = delete;
   ~Event();
 
-  Status create(DeviceFacts &device, U32 flags);
+  Status create(DeviceFacts &device);
 };
 
 class CommandList {
@@ -33,10 +35,11 @@ public:
 
   ~CommandList();
 
-  Status prepare(DeviceFacts &device) { return done.create(device, 0); }
+  Status prepare(DeviceFacts &device) { return done.create(device); }
   Status appendCopy(void *to, const void *from, size_t bytes);
-  /// `signal` may be null.
-  Status appendLaunch(Object kernel, const Size3 &groups, Event *signal);
+  Status appendLaunch(Object kernel, const Size3 &groups);
+  /// Creates the event, and has the time written to it.
+  Status appendTimestamp(DeviceFacts &device, Event &event);
   Status wait();
   /// Takes a launch's event, and destroys it at the next wait.
   void retire(Event *event);

@@ -33,6 +33,8 @@ public:
     facts.name = properties.name;
     facts.driverName = detail::formatted("Level Zero %#x", version.driverVersion);
     facts.identity = hexadecimal(properties.uuid);
+    facts.hardware = facts.identity;
+    facts.vendor = properties.vendorId;
     facts.computeUnits =
         properties.numSlices * properties.numSubslicesPerSlice * properties.numEUsPerSubslice;
     facts.capabilities.backend = Backend::LevelZero;
@@ -41,8 +43,8 @@ public:
                                                                          : DeviceType::Accelerator;
     maxAllocation = properties.maxMemAllocSize;
     secondsPerTick = static_cast<double>(properties.timerResolution) * 1e-9;
-    tickMask = properties.kernelTimestampValidBits < 64 ? (U64{1} << properties.kernelTimestampValidBits) - 1
-                                                        : UINT64_MAX;
+    tickMask =
+        properties.timestampValidBits < 64 ? (U64{1} << properties.timestampValidBits) - 1 : UINT64_MAX;
     KILN_TRY(describeLimits());
     KILN_TRY(describeFeatures(properties.vendorId));
     return findComputeGroup();
@@ -91,6 +93,12 @@ public:
     DeviceAllocDesc desc{};
     desc.pNext = bytes > maxAllocation ? &relaxed : nullptr;
     return KILN_ZE(zeMemAllocDevice, facts.context, &desc, bytes, 256, facts.native, &memory);
+  }
+
+  bool reaches(const void *address) override {
+    AllocationProperties allocation{};
+    return api.zeMemGetAllocProperties(facts.context, address, &allocation, nullptr) == 0 &&
+           allocation.type != MEMORY_TYPE_UNKNOWN;
   }
 
   void deallocate(Handle memory) override { KILN_ZE_RELEASE(zeMemFree, facts.context, memory); }
@@ -157,21 +165,17 @@ public:
                          isLocal ? std::max(work.localBytes, 16U) : param.size,
                          isLocal ? nullptr : work.block + param.offset));
     }
-    Event *event = nullptr;
-    if (work.timer != nullptr && (work.isFirst || work.isLast)) {
-      (work.isFirst ? work.timer->start : work.timer->stop) = event = new Event;
-      KILN_TRY(event->create(facts, EVENT_POOL_FLAG_KERNEL_TIMESTAMP));
-    }
-    return listOf(queue).appendLaunch(kernel, work.groups, event);
+    if (work.timer != nullptr && work.isFirst)
+      KILN_TRY(markTime(queue, work.timer->start));
+    KILN_TRY(listOf(queue).appendLaunch(kernel, work.groups));
+    return work.timer != nullptr && work.isLast ? markTime(queue, work.timer->stop) : KILN_OK;
   }
 
   Status elapsed(const Timer &timer, double &seconds) override {
-    KernelTimestamps first{};
-    KernelTimestamps last{};
-    KILN_TRY(KILN_ZE(zeEventQueryKernelTimestamp, static_cast<Event *>(timer.start)->handle, &first));
-    KILN_TRY(KILN_ZE(zeEventQueryKernelTimestamp,
-                     static_cast<Event *>(timer.stop != nullptr ? timer.stop : timer.start)->handle, &last));
-    seconds = static_cast<double>((last.globalEnd - first.globalStart) & tickMask) * secondsPerTick;
+    const auto ticksAt = [](Handle event) {
+      return *static_cast<const U64 *>(static_cast<Event *>(event)->ticks);
+    };
+    seconds = static_cast<double>((ticksAt(timer.stop) - ticksAt(timer.start)) & tickMask) * secondsPerTick;
     return KILN_OK;
   }
 
@@ -184,6 +188,12 @@ public:
   }
 
 private:
+  Status markTime(Handle queue, Handle &timerPart) {
+    auto *event = new Event;
+    timerPart = event;
+    return listOf(queue).appendTimestamp(facts, *event);
+  }
+
   Status describeLimits() {
     ComputeProperties compute{};
     KILN_TRY(KILN_ZE(zeDeviceGetComputeProperties, facts.native, &compute));

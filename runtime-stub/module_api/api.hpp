@@ -28,6 +28,7 @@ using std::size_t;
   X(eventElapsedTime, cuEventElapsedTime, hipEventElapsedTime, int(float *, Object, Object)) \
   X(memAlloc, cuMemAlloc_v2, hipMalloc, int(Address *, size_t)) \
   X(memFree, cuMemFree_v2, hipFree, int(Address)) \
+  X(pointerAttribute, cuPointerGetAttribute, hipPointerGetAttribute, int(void *, int, Address)) \
   X(copyToDevice, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, int(Address, const void *, size_t, Object)) \
   X(copyToHost, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, int(void *, Address, size_t, Object)) \
   X(copyOnDevice, cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, int(Address, Address, size_t, Object)) \
@@ -43,6 +44,7 @@ using std::size_t;
   X(streamDefault, CU_STREAM_DEFAULT, hipStreamDefault, 0) \
   X(eventDefault, CU_EVENT_DEFAULT, hipEventDefault, 0) \
   X(eventDisableTiming, CU_EVENT_DISABLE_TIMING, hipEventDisableTiming, 2) \
+  X(pointerOnDevice, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, HIP_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
   X(functionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(functionSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)
 // clang-format on

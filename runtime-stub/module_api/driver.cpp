@@ -106,6 +106,16 @@ Status ModuleDriver::allocate(size_t bytes, Handle &memory) {
   return KILN_CALL(memAlloc, &memory, bytes);
 }
 
+bool ModuleDriver::reaches(const void *address) {
+  const Current current(*this);
+  void *onDevice = nullptr;
+  const int code = vendor.api.pointerAttribute(static_cast<void *>(&onDevice), pointerOnDevice,
+                                               const_cast<void *>(address));
+  if (code != 0)
+    vendor.errorName(code);
+  return code == 0 && onDevice == address;
+}
+
 void ModuleDriver::deallocate(Handle memory) { KILN_RELEASE(memFree, memory); }
 
 Status ModuleDriver::write(Handle queue, Handle to, size_t offset, const void *from, size_t bytes) {

@@ -34,6 +34,7 @@ public:
   Status waitOnce(Handle queue) override;
   Status order(Handle waiter, Handle earlier) override;
   Status allocate(size_t bytes, Handle &memory) override;
+  bool reaches(const void *address) override;
   void deallocate(Handle memory) override;
   Status write(Handle queue, Handle to, size_t offset, const void *from, size_t bytes) override;
   Status read(Handle queue, Handle from, size_t offset, void *to, size_t bytes) override;

@@ -132,17 +132,22 @@ void describeLimits(Queries &device, const std::string &extensions, DeviceFacts 
         facts.capabilities.subgroupSizes.push_back(size);
 }
 
-/// Two drivers may give one device the same UUID, so the platform counts too.
-std::string identityOf(Queries &device, const std::string &extensions, const std::string &platform,
-                       const std::string &name) {
+void identify(Queries &device, const std::string &extensions, const std::string &platform,
+              DeviceFacts &facts) {
   std::array<unsigned char, 16> uuid{};
+  std::array<std::uint32_t, 4> pci{};
   if (lists(extensions, "cl_khr_device_uuid"))
     device.read(DEVICE_UUID_KHR, uuid.size(), uuid.data());
+  if (lists(extensions, "cl_khr_pci_bus_info"))
+    device.read(DEVICE_PCI_BUS_INFO_KHR, sizeof pci, pci.data());
+  facts.hardware = hardwareName(uuid, pci);
+  facts.vendor = static_cast<std::uint32_t>(device.number(DEVICE_VENDOR_ID));
+  // Two drivers may give one device the same UUID, so the platform counts too.
   std::uint64_t hash = 0xcbf29ce484222325; // FNV-1a
   for (const char c :
-       detail::formatted("%s/%s/%s", platform.c_str(), name.c_str(), hexadecimal(uuid).c_str()))
+       detail::formatted("%s/%s/%s", platform.c_str(), facts.name.c_str(), hexadecimal(uuid).c_str()))
     hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return detail::formatted("%016" PRIx64, hash);
+  facts.identity = detail::formatted("%016" PRIx64, hash);
 }
 
 } // namespace
@@ -172,11 +177,18 @@ Status describeDevice(Object handle, DeviceFacts &facts, OwnFacts &own) {
   facts.native = handle;
   facts.hasAddresses = false;
   facts.driverName = detail::formatted("%s %s", platform.c_str(), device.text(DRIVER_VERSION).c_str());
-  facts.identity = identityOf(device, extensions, platform, facts.name);
+  identify(device, extensions, platform, facts);
   facts.capabilities.backend = Backend::OpenCL;
   facts.capabilities.deviceType = (type & DEVICE_TYPE_GPU) != 0   ? DeviceType::Gpu
                                   : (type & DEVICE_TYPE_CPU) != 0 ? DeviceType::Cpu
                                                                   : DeviceType::Accelerator;
+  facts.reachesAllMemory = facts.capabilities.deviceType == DeviceType::Cpu;
+  // Intel's runtime counts an item's variables when it states a kernel's largest group. PoCL does not.
+  if (facts.reachesAllMemory && platform.starts_with("Intel"))
+    facts.waitsAtExit =
+        *static_cast<void **>(handle); // An object starts with its driver's table of functions.
+  else if (facts.reachesAllMemory)
+    facts.itemsOnStack = wholeGroup;
   describeFeatures(device, own.version, extensions, facts);
   describeSpirv(device, extensions, facts.capabilities);
   describeLimits(device, extensions, facts);

@@ -1,4 +1,6 @@
 #include "runtime-stub/core/api.hpp"
+#include "runtime-stub/core/process.hpp"
+#include "runtime-stub/core/stacks.hpp"
 #include "runtime-stub/opencl/device.hpp"
 
 #include <mutex>
@@ -53,7 +55,8 @@ public:
     KeptFailure failure;
     if (facts.capabilities.deviceType != DeviceType::Cpu)
       failure.keep(KILN_CL(clEnqueueMarkerWithWaitList, queue, 0, nullptr, &marker));
-    failure.keep(KILN_CL(clFinish, queue));
+    // Intel's CPU runtime runs items on the thread that waits.
+    failure.keep(withStackRoom([&] { return KILN_CL(clFinish, queue); }));
     if (marker != nullptr) {
       failure.keep(KILN_CL(clWaitForEvents, 1, &marker));
       KILN_CL_RELEASE(clReleaseEvent, marker);
@@ -72,9 +75,11 @@ public:
     return status;
   }
 
-  Status allocate(size_t bytes, Handle &memory) override {
+  Status allocate(size_t bytes, Handle &memory) override { return allocateAt(nullptr, bytes, memory); }
+  Status allocateAt(void *address, size_t bytes, Handle &memory) override {
     Int code = 0;
-    memory = api.clCreateBuffer(facts.context, MEM_READ_WRITE, bytes, nullptr, &code);
+    const Bits flags = MEM_READ_WRITE | (address != nullptr ? MEM_USE_HOST_PTR : 0);
+    memory = api.clCreateBuffer(facts.context, flags, bytes, address, &code);
     // From other calls, this code has other causes too.
     return checked("clCreateBuffer", code == OUT_OF_RESOURCES ? MEM_OBJECT_ALLOCATION_FAILURE : code);
   }
@@ -141,6 +146,9 @@ public:
   void releaseFunction(Handle function) override { KILN_CL_RELEASE(clReleaseKernel, function); }
 
   Status dispatch(Handle queue, const Dispatch &work) override {
+    // PoCL compiles a kernel again for each shape of a launch.
+    if (facts.capabilities.deviceType == DeviceType::Cpu)
+      KILN_TRY(checkMayCompile());
     Object kernel = work.function->handle;
     Uint index = 0;
     for (const table::Param &param : work.entry->params) {

@@ -95,6 +95,7 @@ public:
   Status allocate(std::size_t bytes, Handle &address) override { return memory.allocate(bytes, address); }
   Status adoptMemory(Handle &buffer, std::size_t bytes) override { return memory.adopt(buffer, bytes); }
   void releaseAdopted(Handle buffer, std::size_t bytes) override { memory.releaseAdopted(buffer, bytes); }
+  bool reaches(const void *address) override { return memory.holds(address); }
   void deallocate(Handle address) override { memory.release(address); }
   Status write(Handle, Handle to, std::size_t offset, const void *from, std::size_t bytes) override {
     return memory.write(advanced(to, offset), from, bytes);
@@ -113,7 +114,12 @@ public:
   void unloadModule(Handle module) override { programs.unload(module); }
   Status findFunction(Handle module, const char *symbol, Function &function) override {
     function.maxGroupSize = *facts.capabilities.maxGroupSize;
-    return programs.find(module, symbol, function.handle);
+    // A device that cannot be asked has one size, and the variant has been held against that.
+    const std::uint32_t subgroupSize = physical.mostSubgroups != 0 ? function.subgroupSize : 0;
+    if (subgroupSize != 0)
+      function.maxGroupSize = std::min<std::uint64_t>(function.maxGroupSize,
+                                                      std::uint64_t{subgroupSize} * physical.mostSubgroups);
+    return programs.find(module, symbol, subgroupSize, function.handle);
   }
 
   Status dispatch(Handle, const Dispatch &work) override {
@@ -123,17 +129,26 @@ public:
     KILN_TRY(programs.pipelineFor(work.function->handle, work.groupSize, work.localBytes, pipeline));
     if (work.timer != nullptr && work.isFirst)
       KILN_TRY(startTimer(*work.timer));
-    VkQueryPool times = work.timer != nullptr ? static_cast<VkQueryPool>(work.timer->start) : nullptr;
-    const auto record = [&](VkCommandBuffer commands) {
-      if (times != nullptr && work.isFirst) {
-        calls.vkCmdResetQueryPool(commands, times, 0, 2);
-        calls.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, times, 0);
+    Size3 step{};
+    std::uint64_t room =
+        physical.threadsPerSubmission / (work.groupSize[0] * work.groupSize[1] * work.groupSize[2]);
+    for (std::size_t d = 0; d < 3; ++d)
+      room /= step[d] = std::min<std::uint64_t>(work.groups[d], room);
+    Size3 first{};
+    for (bool isLast = false; !isLast;) {
+      const Size3 base = first;
+      Size3 groups{};
+      isLast = true;
+      for (std::size_t d = 0; d < 3; ++d) {
+        groups[d] = std::min(step[d], work.groups[d] - base[d]);
+        if (isLast) {
+          isLast = base[d] + groups[d] == work.groups[d];
+          first[d] = isLast ? 0 : base[d] + groups[d];
+        }
       }
-      programs.record(commands, pipeline, work.block, work.entry->blockBytes, work.groups);
-      if (times != nullptr && work.isLast)
-        calls.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, times, 1);
-    };
-    return stream.submit(record);
+      KILN_TRY(submitPart(work, pipeline, base, groups, isLast));
+    }
+    return KILN_OK;
   }
 
   Status elapsed(const Timer &timer, double &seconds) override {
@@ -152,6 +167,20 @@ public:
   }
 
 private:
+  Status submitPart(const Dispatch &work, VkPipeline pipeline, const Size3 &base, const Size3 &groups,
+                    bool isLast) {
+    VkQueryPool times = work.timer != nullptr ? static_cast<VkQueryPool>(work.timer->start) : nullptr;
+    return stream.submit([&](VkCommandBuffer commands) {
+      if (times != nullptr && work.isFirst && base == Size3{}) {
+        calls.vkCmdResetQueryPool(commands, times, 0, 2);
+        calls.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, times, 0);
+      }
+      programs.record(commands, pipeline, work.block, work.entry->blockBytes, base, groups);
+      if (times != nullptr && work.isLast && isLast)
+        calls.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, times, 1);
+    });
+  }
+
   Status attach(const kiln_vulkan_queue &theirs) {
     physical.family = theirs.queue_family;
     stream.device = static_cast<VkDevice>(theirs.device);

@@ -158,23 +158,34 @@ void Memory::release(Handle address) {
 }
 
 void Memory::close() {
-  const std::scoped_lock lock(stagingMutex, blocksMutex);
+  const std::lock_guard stagingLock(stagingMutex);
+  const std::lock_guard lock(blocksMutex);
   for (; blocks != nullptr; blocks = std::move(blocks->next))
     if (blocks->memory != nullptr)
       destroyBlock(*blocks);
   destroyBlock(staging);
 }
 
-Status Memory::find(Handle address, std::size_t bytes, Place &place) {
-  KILN_TRY(stream.check());
+bool Memory::lookUp(const void *address, std::size_t bytes, Place &place) {
   const auto start = reinterpret_cast<std::uint64_t>(address);
   const std::lock_guard lock(blocksMutex);
   for (const Block *block = blocks.get(); block != nullptr; block = block->next.get())
     if (start >= block->addresses.start && start + bytes <= block->addresses.end) {
       place = {block->buffer, start - block->addresses.start};
-      return KILN_OK;
+      return true;
     }
-  return invalid("the address %p lies in no buffer of this device", address);
+  return false;
+}
+
+bool Memory::holds(const void *address) {
+  Place place{};
+  return lookUp(address, 0, place);
+}
+
+Status Memory::find(Handle address, std::size_t bytes, Place &place) {
+  KILN_TRY(stream.check());
+  return lookUp(address, bytes, place) ? KILN_OK
+                                       : invalid("the address %p lies in no buffer of this device", address);
 }
 
 Status Memory::submitCopy(Place to, Place from, std::size_t bytes, std::uint64_t *ticket) {

@@ -16,6 +16,7 @@ public:
   Status adopt(Handle &buffer, std::size_t bytes);
   void releaseAdopted(Handle buffer, std::size_t bytes);
   void release(Handle address);
+  bool holds(const void *address);
   /// Frees everything, whether it is released or not.
   void close();
 
@@ -53,6 +54,7 @@ private:
   void destroyBlock(Block &block) const;
   void addBlock(std::unique_ptr<Block> block);
   static bool cut(Block &block, std::size_t bytes, Handle &address);
+  bool lookUp(const void *address, std::size_t bytes, Place &place);
   Status find(Handle address, std::size_t bytes, Place &place);
   Status submitCopy(Place to, Place from, std::size_t bytes, std::uint64_t *ticket);
   Status nextChunk(std::size_t &chunk);

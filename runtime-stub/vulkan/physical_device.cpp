@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace kiln::stub::vk {
 namespace {
@@ -14,6 +15,9 @@ constexpr const char *subgroupsExtension = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSIO
 struct Properties {
   VkPhysicalDeviceMaintenance4Properties buffers{KILN_VK_TYPE(PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES),
                                                  .maxBufferSize = UINT64_MAX};
+  VkPhysicalDeviceSubgroupSizeControlPropertiesEXT subgroups{
+      KILN_VK_TYPE(PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT)};
+  VkPhysicalDevicePCIBusInfoPropertiesEXT pci{KILN_VK_TYPE(PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT)};
   VkPhysicalDeviceVulkan12Properties v12{KILN_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)};
   VkPhysicalDeviceVulkan11Properties v11{KILN_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES), .pNext = &v12};
   VkPhysicalDeviceProperties2 core{KILN_VK_TYPE(PHYSICAL_DEVICE_PROPERTIES_2)};
@@ -23,6 +27,7 @@ struct Extensions {
   bool floatAtomics = false;
   bool subgroups = false;
   bool maintenance4 = false;
+  bool pci = false;
 };
 
 Status askExtensions(VkPhysicalDevice device, Extensions &offered) {
@@ -34,6 +39,7 @@ Status askExtensions(VkPhysicalDevice device, Extensions &offered) {
     offered.floatAtomics |= std::strcmp(extension.extensionName, floatAtomicsExtension) == 0;
     offered.subgroups |= std::strcmp(extension.extensionName, subgroupsExtension) == 0;
     offered.maintenance4 |= std::strcmp(extension.extensionName, VK_KHR_MAINTENANCE_4_EXTENSION_NAME) == 0;
+    offered.pci |= std::strcmp(extension.extensionName, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME) == 0;
   }
   return KILN_OK;
 }
@@ -71,9 +77,11 @@ void readFeatures(const VkDeviceCreateInfo &made, Features &offered) {
     take(offered.v12);
     take(offered.floatAtomics);
     take(offered.subgroups);
-    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES)
-      offered.subgroups.computeFullSubgroups =
-          reinterpret_cast<const VkPhysicalDeviceVulkan13Features *>(link)->computeFullSubgroups;
+    if (link->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES) {
+      const auto &v13 = *reinterpret_cast<const VkPhysicalDeviceVulkan13Features *>(link);
+      offered.subgroups.subgroupSizeControl = v13.subgroupSizeControl;
+      offered.subgroups.computeFullSubgroups = v13.computeFullSubgroups;
+    }
     for (const OlderFeatures &older : olderFeatures)
       if (link->sType == older.type)
         std::memcpy(advanced(&offered, older.offset), link + 1, older.count * sizeof(VkBool32));
@@ -105,7 +113,9 @@ void chooseFeatures(const Features &offered, const Properties &properties, Featu
   enabled.v12.shaderFloat16 =
       state(Feature::Fp16, offered.v12.shaderFloat16 & floats.shaderSignedZeroInfNanPreserveFloat16 &
                                floats.shaderRoundingModeRTEFloat16);
-  enabled.v12.shaderBufferInt64Atomics = enabled.v12.shaderSharedInt64Atomics =
+  enabled.v12.shaderBufferInt64Atomics =
+      state(Feature::GlobalAtomics64, offered.v12.shaderBufferInt64Atomics);
+  enabled.v12.shaderSharedInt64Atomics =
       state(Feature::Atomics64, offered.v12.shaderBufferInt64Atomics & offered.v12.shaderSharedInt64Atomics);
   enabled.floatAtomics.shaderBufferFloat32AtomicAdd = enabled.floatAtomics.shaderSharedFloat32AtomicAdd =
       state(Feature::FloatAtomics, offered.floatAtomics.shaderBufferFloat32AtomicAdd &
@@ -121,8 +131,27 @@ void chooseFeatures(const Features &offered, const Properties &properties, Featu
       VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
   facts.state(Feature::Subgroups, (properties.v11.subgroupSupportedOperations & operations) == operations &&
                                       properties.v11.subgroupSize <= 64);
-  facts.capabilities.subgroupSizes.push_back(properties.v11.subgroupSize);
   enabled.subgroups.computeFullSubgroups = offered.subgroups.computeFullSubgroups;
+  const VkPhysicalDeviceSubgroupSizeControlPropertiesEXT &sizes = properties.subgroups;
+  const bool choosesSize = offered.subgroups.subgroupSizeControl != 0 &&
+                           (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  enabled.subgroups.subgroupSizeControl = choosesSize ? VK_TRUE : VK_FALSE;
+  for (std::uint32_t size = 1; size <= 128; size *= 2)
+    if (size == properties.v11.subgroupSize ||
+        (choosesSize && size >= sizes.minSubgroupSize && size <= std::min(sizes.maxSubgroupSize, 64U)))
+      facts.capabilities.subgroupSizes.push_back(size);
+}
+
+/// A device may tie the other widths' mode to that of doubles.
+std::uint32_t widthsToPreserve(const VkPhysicalDeviceVulkan12Properties &floats) {
+  const std::uint32_t offered = 16 * floats.shaderDenormPreserveFloat16 +
+                                32 * floats.shaderDenormPreserveFloat32 +
+                                64 * floats.shaderDenormPreserveFloat64;
+  const std::uint32_t tied =
+      floats.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL    ? 64
+      : floats.denormBehaviorIndependence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE ? 16 + 32 + 64
+                                                                                        : 16 + 64;
+  return (offered & tied) == tied ? tied : 0;
 }
 
 /// Release 22 gives wrong results for valid modules, and 25 is the oldest that is known to be right.
@@ -138,10 +167,16 @@ void describeHardware(const Properties &properties, DeviceFacts &facts) {
   facts.driverName = detail::formatted("%s %s", properties.v12.driverName, properties.v12.driverInfo);
   // CUDA and Level Zero give one card this same number.
   facts.identity = hexadecimal(properties.v11.deviceUUID);
+  const VkPhysicalDevicePCIBusInfoPropertiesEXT &pci = properties.pci;
+  facts.hardware =
+      hardwareName(properties.v11.deviceUUID, {pci.pciDomain, pci.pciBus, pci.pciDevice, pci.pciFunction});
+  facts.vendor = core.vendorID;
   facts.capabilities.backend = Backend::Vulkan;
   facts.capabilities.deviceType = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU     ? DeviceType::Cpu
                                   : core.deviceType == VK_PHYSICAL_DEVICE_TYPE_OTHER ? DeviceType::Accelerator
                                                                                      : DeviceType::Gpu;
+  facts.reachesAllMemory = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  facts.itemsOnStack = facts.reachesAllMemory ? properties.v11.subgroupSize : 0;
   // Vulkan does not count them. This puts a card before the graphics of a processor.
   facts.computeUnits = core.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 2 : 1;
   facts.capabilities.maxGroupSize = core.limits.maxComputeWorkGroupInvocations;
@@ -169,7 +204,13 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
   Extensions extensions;
   KILN_TRY(askExtensions(handle, extensions));
   properties.core.pNext = &properties.v11;
-  properties.v12.pNext = extensions.maintenance4 ? &properties.buffers : nullptr;
+  const auto ask = [&](bool isOffered, auto &part) {
+    if (isOffered)
+      part.pNext = std::exchange(properties.v12.pNext, &part);
+  };
+  ask(extensions.maintenance4, properties.buffers);
+  ask(extensions.subgroups, properties.subgroups);
+  ask(extensions.pci, properties.pci);
   calls.vkGetPhysicalDeviceProperties2(handle, &properties.core);
   if (isOldLavapipe(properties.v12))
     return fail(KILN_ERROR_DRIVER, "'%s' needs Mesa 25 or later", core.deviceName);
@@ -183,6 +224,7 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
   describeHardware(properties, facts);
   chooseFeatures(offered, properties, enabled, facts);
   subgroupSize = properties.v11.subgroupSize;
+  mostSubgroups = enabled.subgroups.subgroupSizeControl * properties.subgroups.maxComputeWorkgroupSubgroups;
   secondsPerTick = core.limits.timestampPeriod * 1e-9;
   largestAllocation = std::min(properties.v11.maxMemoryAllocationSize, properties.buffers.maxBufferSize);
   mostAllocations = core.limits.maxMemoryAllocationCount;
@@ -190,6 +232,14 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
                    properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   roundsUnasked = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY &&
                   properties.v12.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  preservedWidths = widthsToPreserve(properties.v12);
+  // NVIDIA's driver keeps them without offering to. Lavapipe sets its threads to flush them.
+  facts.capabilities.flushesDoubles =
+      preservedWidths == 0 && properties.v12.driverID != VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+  // Linux gives a submission to an AMD card two seconds.
+  constexpr std::uint32_t amd = 0x1002;
+  if (core.vendorID == amd)
+    threadsPerSubmission = 1U << 22;
 
   std::array<VkQueueFamilyProperties, 16> families{};
   std::uint32_t count = families.size();
@@ -207,13 +257,14 @@ Status PhysicalDevice::createDevice(VkDevice &device) {
   const VkDeviceQueueCreateInfo queue{KILN_VK_TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = family,
                                       .queueCount = 1, .pQueuePriorities = &priority};
   const std::uint32_t addsFloats = enabled.floatAtomics.shaderBufferFloat32AtomicAdd;
-  const std::uint32_t fillsSubgroups = enabled.subgroups.computeFullSubgroups;
+  const std::uint32_t controlsSubgroups =
+      enabled.subgroups.computeFullSubgroups | enabled.subgroups.subgroupSizeControl;
   const char *extensions[]{addsFloats != 0 ? floatAtomicsExtension : subgroupsExtension, subgroupsExtension};
   const VkDeviceCreateInfo info{KILN_VK_TYPE(DEVICE_CREATE_INFO),
-                                .pNext = enabled.chain(addsFloats != 0, fillsSubgroups != 0),
+                                .pNext = enabled.chain(addsFloats != 0, controlsSubgroups != 0),
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queue,
-                                .enabledExtensionCount = addsFloats + fillsSubgroups,
+                                .enabledExtensionCount = addsFloats + controlsSubgroups,
                                 .ppEnabledExtensionNames = extensions};
   VkDevice made = nullptr;
   KILN_TRY(KILN_VK(vkCreateDevice, handle, &info, nullptr, &made));

@@ -25,6 +25,7 @@ struct PhysicalDevice {
   std::uint32_t family = 0;
   std::uint32_t timestampBits = 0;
   std::uint32_t subgroupSize = 0;
+  std::uint32_t mostSubgroups = 0; ///< In a group, if a pipeline can ask for their size; otherwise 0.
   double secondsPerTick = 0;
   std::uint64_t largestAllocation = 0;
   std::uint32_t mostAllocations = 0;
@@ -33,6 +34,10 @@ struct PhysicalDevice {
   /// Floats round to the nearest unasked, and a shader that asks also gets a slow, correctly rounded
   /// division.
   bool roundsUnasked = false;
+  /// The sum of the widths of floats whose subnormals a shader with doubles asks to keep; 0 if it cannot.
+  std::uint32_t preservedWidths = 0;
+  /// The most threads in one submission, where the system resets a card that takes long over one.
+  std::uint64_t threadsPerSubmission = UINT64_MAX;
 
   /// `made` is how the caller created its own device, whose queue is in `family`; null for Kiln's own.
   Status describe(const VkDeviceCreateInfo *made, DeviceFacts &facts);

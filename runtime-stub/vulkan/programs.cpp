@@ -1,5 +1,8 @@
 #include "runtime-stub/vulkan/programs.hpp"
 
+#include "runtime-stub/core/process.hpp"
+#include "runtime-stub/core/stacks.hpp"
+
 #include <cstring>
 
 namespace kiln::stub::vk {
@@ -9,22 +12,37 @@ bool namesEntry(std::string_view binary, const char *symbol) {
   return binary.find({symbol, std::strlen(symbol) + 1}) != std::string_view::npos;
 }
 
-bool usesSubgroups(std::string_view binary) {
-  constexpr std::string_view capabilityGroupNonUniform{"\x11\0\2\0\x3d\0\0\0", 8};
-  return binary.find(capabilityGroupNonUniform) != std::string_view::npos;
+// From the SPIR-V specification. An instruction's first word holds its length too.
+constexpr std::uint32_t opCapability = 2 << 16 | 17;
+constexpr std::uint32_t opExecutionMode = 4 << 16 | 16;
+constexpr std::uint32_t capabilityFloat64 = 10, capabilityGroupNonUniform = 61,
+                        capabilityDenormPreserve = 4464;
+constexpr std::uint32_t modeDenormPreserve = 4459, modeRoundingRte = 4462;
+
+bool hasCapability(std::string_view binary, std::uint32_t capability) {
+  const std::uint32_t instruction[]{opCapability, capability};
+  return binary.find({reinterpret_cast<const char *>(instruction), sizeof instruction}) !=
+         std::string_view::npos;
 }
 
-/// Removes each `OpExecutionMode ENTRY RoundingModeRTE 32`.
-void dropFloatRounding(std::vector<std::uint32_t> &words) {
-  constexpr std::size_t headerWords = 5;
-  constexpr std::uint32_t executionMode = 4 << 16 | 16;
-  constexpr std::uint32_t roundingModeRte = 4462;
-  for (std::size_t at = headerWords; at + 4 <= words.size();) {
-    const auto instruction = words.begin() + static_cast<std::ptrdiff_t>(at);
-    if (instruction[0] == executionMode && instruction[2] == roundingModeRte && instruction[3] == 32)
-      words.erase(instruction, instruction + 4);
+/// Each entry point has a RoundingModeRTE for each width of float in the module. The others follow from that.
+void suitFloatModes(std::vector<std::uint32_t> &words, bool dropsFloatRounding,
+                    std::uint32_t preservedWidths) {
+  constexpr std::ptrdiff_t headerWords = 5;
+  const auto insert = [&](std::ptrdiff_t at, std::initializer_list<std::uint32_t> instruction) {
+    words.insert(words.begin() + at, instruction);
+  };
+  if (preservedWidths != 0)
+    insert(headerWords, {opCapability, capabilityDenormPreserve});
+  for (std::ptrdiff_t at = headerWords; at + 4 <= std::ssize(words);) {
+    const std::uint32_t head = words[at], entry = words[at + 1], width = words[at + 3];
+    const bool isRounding = head == opExecutionMode && words[at + 2] == modeRoundingRte;
+    if (isRounding && (preservedWidths & width) != 0)
+      insert(at + 4, {opExecutionMode, entry, modeDenormPreserve, width});
+    if (isRounding && dropsFloatRounding && width == 32)
+      words.erase(words.begin() + at, words.begin() + at + 4);
     else
-      at += std::max(instruction[0] >> 16, 1U);
+      at += std::max(head >> 16, 1U);
   }
 }
 
@@ -59,8 +77,8 @@ Status Programs::load(std::string_view binary, Handle &module) {
     return fail(KILN_ERROR_DRIVER, "this is no SPIR-V module");
   std::vector<std::uint32_t> words(binary.size() / 4);
   std::memcpy(words.data(), binary.data(), binary.size());
-  if (physical.roundsUnasked)
-    dropFloatRounding(words);
+  suitFloatModes(words, physical.roundsUnasked,
+                 hasCapability(binary, capabilityFloat64) ? physical.preservedWidths : 0);
   std::list<Module> one(1);
   const auto made = one.begin();
   made->self = made;
@@ -89,12 +107,12 @@ void Programs::unload(Handle module) {
   modules.erase(static_cast<Module *>(module)->self);
 }
 
-Status Programs::find(Handle module, const char *symbol, Handle &function) {
+Status Programs::find(Handle module, const char *symbol, std::uint32_t subgroupSize, Handle &function) {
   KILN_TRY(stream.check());
   Module &owner = *static_cast<Module *>(module);
   if (!namesEntry(owner.binary, symbol))
     return fail(KILN_ERROR_DRIVER, "the module has no entry point '%s'", symbol);
-  owner.entries = std::make_unique<Entry>(Entry{&owner, symbol, {}, std::move(owner.entries)});
+  owner.entries = std::make_unique<Entry>(Entry{&owner, symbol, subgroupSize, {}, std::move(owner.entries)});
   function = owner.entries.get();
   return KILN_OK;
 }
@@ -113,33 +131,43 @@ Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint3
       pipeline = known.handle;
       return KILN_OK;
     }
+  KILN_TRY(checkMayCompile());
   std::array<VkSpecializationMapEntry, std::tuple_size_v<Constants>> map{};
   for (std::uint32_t id = 0; id < map.size(); ++id)
     map[id] = {id, id * 4, 4};
   const VkSpecializationInfo specialization{map.size(), map.data(), sizeof constants, constants.data()};
   // Unasked, Intel's drivers may start fewer lanes than a subgroup has, which is faster for other kernels.
-  const bool fillsSubgroups = physical.enabled.subgroups.computeFullSubgroups != 0 &&
-                              usesSubgroups(entry.module->binary) &&
-                              groupSize[0] % physical.subgroupSize == 0;
+  const bool fillsSubgroups =
+      physical.enabled.subgroups.computeFullSubgroups != 0 &&
+      hasCapability(entry.module->binary, capabilityGroupNonUniform) &&
+      groupSize[0] % (entry.subgroupSize != 0 ? entry.subgroupSize : physical.subgroupSize) == 0;
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT size{
+      KILN_VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT),
+      .requiredSubgroupSize = entry.subgroupSize};
   const VkPipelineShaderStageCreateFlags flags =
       fillsSubgroups ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT : 0;
-  const VkComputePipelineCreateInfo info{KILN_VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+  const VkPipelineCreateFlags splitting =
+      physical.threadsPerSubmission != UINT64_MAX ? VK_PIPELINE_CREATE_DISPATCH_BASE_BIT : 0;
+  const VkComputePipelineCreateInfo info{KILN_VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO), .flags = splitting,
                                          .stage = {KILN_VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
+                                                   .pNext = entry.subgroupSize != 0 ? &size : nullptr,
                                                    .flags = flags, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                    .module = entry.module->handle, .pName = entry.symbol,
                                                    .pSpecializationInfo = &specialization},
                                          .layout = layout};
-  KILN_TRY(KILN_VK(vkCreateComputePipelines, stream.device, nullptr, 1, &info, nullptr, &pipeline));
+  KILN_TRY(withStackRoom([&] {
+    return KILN_VK(vkCreateComputePipelines, stream.device, nullptr, 1, &info, nullptr, &pipeline);
+  }));
   entry.pipelines.push_back({constants, pipeline});
   return KILN_OK;
 }
 
 void Programs::record(VkCommandBuffer commands, VkPipeline pipeline, const void *block, std::uint32_t bytes,
-                      const Size3 &groups) const {
+                      const Size3 &first, const Size3 &groups) const {
   calls.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
   if (bytes > 0)
     calls.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, (bytes + 3) & ~3U, block);
-  calls.vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
+  calls.vkCmdDispatchBase(commands, first[0], first[1], first[2], groups[0], groups[1], groups[2]);
 }
 
 /// Vulkan has no query for this, so the first module that depends on it is asked to try. (1 + e)(1 - e) - 1
@@ -153,7 +181,7 @@ Status Programs::probeFma(Module &module, bool ofDoubles) {
   Handle function = nullptr;
   VkPipeline pipeline = nullptr;
   Handle numbers = nullptr;
-  KILN_TRY(find(&module, symbol, function));
+  KILN_TRY(find(&module, symbol, 0, function));
   KILN_TRY(pipelineFor(function, {1, 1, 1}, 0, pipeline));
   KILN_TRY(memory.allocate(sizeof doubles, numbers));
   std::uint64_t result = 0;
@@ -161,7 +189,7 @@ Status Programs::probeFma(Module &module, bool ofDoubles) {
       memory.write(numbers, ofDoubles ? static_cast<const void *>(&doubles) : &floats, sizeof doubles);
   if (status == KILN_OK)
     status = stream.submit([&](VkCommandBuffer commands) {
-      record(commands, pipeline, static_cast<void *>(&numbers), sizeof numbers, {1, 1, 1});
+      record(commands, pipeline, static_cast<void *>(&numbers), sizeof numbers, {}, {1, 1, 1});
     });
   if (status == KILN_OK)
     status = memory.read(numbers, &result, ofDoubles ? sizeof(double) : sizeof(float));

@@ -20,10 +20,10 @@ public:
   Status load(std::string_view binary, Handle &module);
   void unload(Handle module);
   /// The function goes with its module.
-  Status find(Handle module, const char *symbol, Handle &function);
+  Status find(Handle module, const char *symbol, std::uint32_t subgroupSize, Handle &function);
   Status pipelineFor(Handle function, const Size3 &groupSize, std::uint32_t localBytes, VkPipeline &pipeline);
   void record(VkCommandBuffer commands, VkPipeline pipeline, const void *block, std::uint32_t bytes,
-              const Size3 &groups) const;
+              const Size3 &first, const Size3 &groups) const;
 
 private:
   /// The value of each detail::Specialized.
@@ -36,6 +36,7 @@ private:
   struct Entry {
     const Module *module;
     const char *symbol;
+    std::uint32_t subgroupSize; ///< To ask for; 0 for the device's default.
     std::vector<Pipeline> pipelines;
     std::unique_ptr<Entry> next;
   };

@@ -95,7 +95,7 @@ endif()
 
 add_benchmark_backend(vulkan vulkan:any)
 find_package(Vulkan)
-list(TRANSFORM CMAKE_PREFIX_PATH APPEND /../vulkan/bin OUTPUT_VARIABLE glslang_hints)
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /../lavapipe/bin OUTPUT_VARIABLE glslang_hints)
 find_program(KILN_GLSLANG glslang HINTS ${glslang_hints})
 if(Vulkan_FOUND AND KILN_GLSLANG)
   file(MAKE_DIRECTORY ${out}/glsl)

@@ -38,6 +38,8 @@ std::vector<Wrapped> allWrappers;
 /// These only add words to another call's failure.
 const Names describers{"cuGetErrorName", "hipGetLastError", "clGetProgramBuildInfo",
                        "zeModuleBuildLogGetString", "zeModuleBuildLogDestroy"};
+/// A failure of these is their answer for memory that the driver does not know.
+const Names probes{"cuPointerGetAttribute", "hipPointerGetAttribute", "zeMemGetAllocProperties"};
 /// Without these, none of the API's devices can be found.
 const Names roots{"cuInit", "cuDeviceGetCount", "hipInit", "hipGetDeviceCount", "clGetPlatformIDs"};
 
@@ -163,20 +165,63 @@ bool freesReleasedBuffers() {
   return false;
 }
 
-int describeAsOpenCl11(void *device, unsigned key, std::size_t room, void *value, std::size_t *needed) {
-  const auto real = reinterpret_cast<decltype(&describeAsOpenCl11)>(dlsym(RTLD_DEFAULT, "clGetDeviceInfo"));
-  const int code = real(device, key, room, value, needed);
-  if (key == stub::cl::DEVICE_VERSION && value != nullptr)
-    std::snprintf(static_cast<char *>(value), room, "OpenCL 1.1");
-  return code;
+/// The bytes that the OpenCL cards answer with in place of their own.
+std::map<unsigned, std::string> posedAnswers;
+
+int describeAsPosed(void *device, unsigned key, std::size_t room, void *value, std::size_t *needed) {
+  const auto real = reinterpret_cast<decltype(&describeAsPosed)>(dlsym(RTLD_DEFAULT, "clGetDeviceInfo"));
+  if (!posedAnswers.contains(key))
+    return real(device, key, room, value, needed);
+  if (needed != nullptr)
+    *needed = posedAnswers[key].size();
+  posedAnswers[key].copy(static_cast<char *>(value), room);
+  return 0;
+}
+
+void poseOpenCl(std::map<unsigned, std::string> answers) {
+  posedAnswers = std::move(answers);
+  useTestDrivers();
+  kiln_set_driver_resolver([](const char *library, const char *symbol) {
+    return symbol == std::string_view("clGetDeviceInfo") ? reinterpret_cast<void *>(describeAsPosed)
+                                                         : resolveWrapped(library, symbol);
+  });
 }
 
 bool leavesOutOldOpenCl() {
-  kiln_set_driver_resolver([](const char *library, const char *symbol) {
-    return symbol == std::string_view("clGetDeviceInfo") ? reinterpret_cast<void *>(describeAsOpenCl11)
-                                                         : resolveWrapped(library, symbol);
-  });
+  poseOpenCl({{stub::cl::DEVICE_VERSION, "OpenCL 1.1"}});
   return std::ranges::none_of(devices(), [](const device &each) { return each.backend() == "opencl"; });
+}
+
+std::string asBytes(std::initializer_list<std::uint32_t> words) {
+  return {reinterpret_cast<const char *>(words.begin()), 4 * words.size()};
+}
+
+/// CUDA lists the cards whose UUIDs repeat 0xa0 and 0xa1, and HIP those on the buses 0 and 1. The library has
+/// no variant for either, and their devices are not selected.
+template <bool IsAmd, std::uint32_t Card>
+bool choosesCardIfVendorListsIt() {
+  setenv(IsAmd ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES", "2,3", 1);
+  setenv("ONEAPI_DEVICE_SELECTOR", "opencl:*;host:*", 1);
+  poseOpenCl({{stub::cl::DEVICE_EXTENSIONS, "cl_khr_device_uuid cl_khr_pci_bus_info"},
+              {stub::cl::DEVICE_VENDOR_ID, asBytes({IsAmd ? 0x1002 : 0x10de})},
+              {stub::cl::DEVICE_UUID_KHR, std::string(16, static_cast<char>(0xa0 + Card))},
+              {stub::cl::DEVICE_PCI_BUS_INFO_KHR, asBytes({0, Card, 0, 0})}});
+  return openLibrary(testManifest({"opencl:gpu", "host:cpu"})).best_device().backend() ==
+         (Card < 2 ? "opencl" : "host");
+}
+
+bool refusesToStoreAddresses() {
+  poseOpenCl({});
+  auto manifest = testManifest({"opencl:gpu"});
+  manifest.kernels[2].variants[0].storedAddresses = {{0, 0}};
+  std::vector<std::uint64_t> sums(3);
+  try {
+    openLibrary(manifest).launch("count", range{1}, sums);
+  } catch (const error &thrown) {
+    return std::string_view(thrown.what()).find("'sums': the kernel stores addresses") !=
+           std::string_view::npos;
+  }
+  return false;
 }
 
 /// No real driver of the tests lacks these.
@@ -198,11 +243,16 @@ int main() {
     std::ranges::copy(list(), std::back_inserter(allWrappers));
   Tally tally;
   for (const Wrapped &each : allWrappers)
-    if (each.canFail && !describers.contains(each.name))
+    if (each.canFail && !describers.contains(each.name) && !probes.contains(each.name))
       tally.inject(each.name, -14, INT_MAX, behaves); // OpenCL's failed command, and unknown to the others.
   tally.inject("clCreateBuffer", cl::OUT_OF_RESOURCES, 1, allocatesAtSecondTry);
   for (const char *call : {"clEnqueueNDRangeKernel", "clEnqueueCopyBuffer", "clEnqueueReadBuffer"})
     tally.inject(call, cl::MEM_OBJECT_ALLOCATION_FAILURE, 1, freesReleasedBuffers);
   tally.endure("OpenCL 1.1", leavesOutOldOpenCl);
+  tally.endure("a card that CUDA lists", choosesCardIfVendorListsIt<false, 1>);
+  tally.endure("a card that CUDA hides", choosesCardIfVendorListsIt<false, 2>);
+  tally.endure("a card that HIP lists", choosesCardIfVendorListsIt<true, 1>);
+  tally.endure("a card that HIP hides", choosesCardIfVendorListsIt<true, 2>);
+  tally.endure("a card without addresses", refusesToStoreAddresses);
   return knowsWhatOpenClLacks() ? tally.report() : 1;
 }

@@ -1,6 +1,7 @@
 #include "test/runtime-stub/fixture.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace kiln::test {
 
@@ -151,6 +152,35 @@ DRIVER_TEST("A timed queue's events know their time") {
   const queue timed{where, timing::on};
   CHECK(std::lround(1e9 * sample.launch("axpy", range{1}.on(timed), 1, y, y).seconds()) == 1'000'000);
   CHECK_THROWS_WITH(sample.launch("axpy", range{1}, 1, y, y).seconds(), ContainsSubstring("timing::on"));
+}
+
+DRIVER_TEST("Level Zero times a launch that outlasts a kernel's own timestamps") {
+  const library sample = openLibrary();
+  const queue timed{device{"level_zero"}, timing::on};
+  const buffer<int> y{timed.device(), 1, 1};
+  const std::uint64_t usual = std::exchange(machine.ticksPerLaunch, 40'000'000'000);
+  // The longer counter wraps round during one of these.
+  for (int round = 0; round < 2; ++round)
+    CHECK(std::lround(sample.launch("axpy", range{1}.on(timed), 1, y, y).seconds()) == 40'000);
+  machine.ticksPerLaunch = usual;
+}
+
+DRIVER_TEST("A card follows its driver's addresses, and is refused the host's") {
+  const device where = EACH_API();
+  const device_scope scope{where};
+  auto manifest = testManifest();
+  for (detail::Variant &variant : manifest.kernels[2].variants)
+    variant.followedAddresses = {{0, 0}};
+  const library sample = openLibrary(manifest);
+  const buffer<int> memory{where, 2};
+  const auto launchWith = [&](const void *address) {
+    std::vector<std::uint64_t> words{0, 0, reinterpret_cast<std::uintptr_t>(address)};
+    sample.launch("count", range{1}, words);
+  };
+  CHECK_NOTHROW(launchWith(nullptr));
+  CHECK_NOTHROW(launchWith(static_cast<int *>(memory.native()) + 1));
+  CHECK_THROWS_WITH(launchWith(&manifest), ContainsSubstring("argument 'sums': it holds the host address"));
+  CHECK(machine.launches.size() == 2);
 }
 
 DRIVER_TEST("Dropping a timed event does not wait, and the next wait frees it") {

@@ -99,6 +99,9 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes)
 CUresult cuMemFree(CUdeviceptr address) {
   return destroyInContext(__func__, reinterpret_cast<void *>(address), Kind::Memory);
 }
+CUresult cuPointerGetAttribute(void *value, CUpointer_attribute, CUdeviceptr address) CUDA_CALL(
+  if (!machine().isDeviceMemory(reinterpret_cast<void *>(address), 1)) return CUDA_ERROR_INVALID_VALUE;
+  *static_cast<CUdeviceptr *>(value) = address)
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream)
   CUDA_CALL(machine().copy(inContext(stream, Kind::Stream), reinterpret_cast<void *>(to), from, bytes, true, false))
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream)
@@ -141,6 +144,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute key, CUdevice devic
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, sharedLimit},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, (isHopper ? 227 : 64) * 1024},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, CU_COMPUTEMODE_DEFAULT},
+      {CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0},
       {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, isHopper ? 132 : 40},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, isHopper ? 9 : 7},

@@ -71,6 +71,9 @@ hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t
   HIP_CALL(*milliseconds = fake::commandsBetween(start, stop))
 hipError_t hipMalloc(void **address, size_t bytes) HIP_CALL(*address = machine().allocate(hipMachineDevice(), bytes))
 hipError_t hipFree(void *address) { return destroyOnDevice(address, Kind::Memory); }
+hipError_t hipPointerGetAttribute(void *value, hipPointer_attribute, hipDeviceptr_t address) HIP_CALL(
+  if (!machine().isDeviceMemory(address, 1)) return hipErrorInvalidValue;
+  *static_cast<void **>(value) = address)
 hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void *from, size_t bytes, hipStream_t stream)
   HIP_CALL(machine().copy(onCurrentDevice(stream, Kind::Stream), to, from, bytes, true, false))
 hipError_t hipMemcpyDtoHAsync(void *to, hipDeviceptr_t from, size_t bytes, hipStream_t stream)

@@ -13,6 +13,8 @@ constexpr int zeMachineDevice = 4;
 constexpr std::uint32_t computeOrdinal = 1;
 /// Room for what newer loaders keep at the start of each handle.
 std::array<void *, 16> theDriver, theDevice, theContext;
+/// Microseconds, on a counter of 36 bits.
+std::uint64_t ticks = 0;
 
 void expectType(const auto *structure, ze_structure_type_t type) {
   machine().expect(structure->stype == type, "a structure with the wrong stype");
@@ -89,6 +91,7 @@ ZE_TABLE(Device, device,
     p->type = ZE_DEVICE_TYPE_GPU;
     p->maxMemAllocSize = 1 << 20;
     p->timerResolution = 1000;
+    p->timestampValidBits = 36;
     p->kernelTimestampValidBits = 32;
     std::strcpy(p->name, "Test Iris"));
   table->pfnGetComputeProperties = [](auto, ze_device_compute_properties_t *p) ZE_CALL("zeDeviceGetComputeProperties",
@@ -138,6 +141,15 @@ ZE_TABLE(CommandList, command_list,
       const fake::Object *state = machine().find(kernel, Kind::Function);
       machine().launch(list, kernel, {0, {}, {}, {n->groupCountX, n->groupCountY, n->groupCountZ}, state->groupSize,
                                       state->localBytes, state->arguments});
+      machine().submit(list, [] { ticks += machine().ticksPerLaunch; });
+      signalEvent(event, list));
+  table->pfnAppendWriteGlobalTimestamp = [](auto list, std::uint64_t *to, auto event, auto, auto)
+    ZE_CALL("zeCommandListAppendWriteGlobalTimestamp",
+      beginCommand(list);
+      machine().submit(list, [to] {
+        if (machine().expect(machine().isDeviceMemory(to, sizeof *to), "a timestamp in memory that the device cannot reach"))
+          *to = ticks % (std::uint64_t{1} << 36);
+      });
       signalEvent(event, list)))
 
 ZE_TABLE(EventPool, event_pool,
@@ -146,17 +158,14 @@ ZE_TABLE(EventPool, event_pool,
       expectContext(context);
       expectType(desc, ZE_STRUCTURE_TYPE_EVENT_POOL_DESC);
       machine().expect((desc->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE) != 0, "a pool that the host cannot wait on");
-      fake::Object *made = machine().create(Kind::EventPool, zeMachineDevice);
-      made->flag = (desc->flags & ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) != 0;
-      *pool = reinterpret_cast<ze_event_pool_handle_t>(made));
+      *pool = reinterpret_cast<ze_event_pool_handle_t>(machine().create(Kind::EventPool, zeMachineDevice)));
   table->pfnDestroy = destroyHandle<ze_event_pool_handle_t, Kind::EventPool>)
 
 ZE_TABLE(Event, event,
   table->pfnCreate = [](auto pool, const ze_event_desc_t *desc, ze_event_handle_t *event) ZE_CALL("zeEventCreate",
     expectType(desc, ZE_STRUCTURE_TYPE_EVENT_DESC);
-    fake::Object *made = machine().create(Kind::Event, zeMachineDevice);
-    made->flag = machine().find(pool, Kind::EventPool)->flag;
-    *event = reinterpret_cast<ze_event_handle_t>(made));
+    machine().find(pool, Kind::EventPool);
+    *event = reinterpret_cast<ze_event_handle_t>(machine().create(Kind::Event, zeMachineDevice)));
   table->pfnDestroy = [](ze_event_handle_t event) {
     const fake::Call call("zeEventDestroy");
     const fake::Object *state = machine().find(event, Kind::Event);
@@ -174,10 +183,7 @@ ZE_TABLE(Event, event,
     const fake::Call call("zeEventHostReset");
     machine().find(event, Kind::Event)->submitted = 0;
     return ZE_RESULT_SUCCESS;
-  };
-  table->pfnQueryKernelTimestamp = [](auto event, ze_kernel_timestamp_result_t *result) ZE_CALL("zeEventQueryKernelTimestamp",
-    machine().expect(machine().find(event, Kind::Event)->flag, "a timestamp from a pool that has none");
-    result->global = {0xffffff00, 1000 - 0x100})) // The counter wraps round.
+  })
 
 ZE_TABLE(Mem, mem,
   table->pfnAllocDevice = [](auto context, const ze_device_mem_alloc_desc_t *desc, size_t bytes, size_t, auto, void **memory)
@@ -186,6 +192,15 @@ ZE_TABLE(Mem, mem,
       expectType(desc, ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC);
       machine().expect((bytes > 1 << 20) == (desc->pNext != nullptr), "a large allocation without relaxed limits");
       *memory = machine().allocate(zeMachineDevice, bytes));
+  table->pfnAllocHost = [](auto context, const ze_host_mem_alloc_desc_t *desc, size_t bytes, size_t, void **memory)
+    ZE_CALL("zeMemAllocHost",
+      expectContext(context);
+      expectType(desc, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+      *memory = machine().allocate(zeMachineDevice, bytes));
+  table->pfnGetAllocProperties = [](auto, const void *address, ze_memory_allocation_properties_t *p, auto)
+    ZE_CALL("zeMemGetAllocProperties",
+      expectType(p, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
+      p->type = machine().isDeviceMemory(address, 1) ? ZE_MEMORY_TYPE_DEVICE : ZE_MEMORY_TYPE_UNKNOWN);
   table->pfnFree = [](auto, void *memory) { return destroyHandle<void *, Kind::Memory>(memory); })
 
 ZE_TABLE(Module, module,

@@ -54,6 +54,7 @@ struct Machine {
   std::vector<Launch> launches; ///< Those that have run.
   std::map<std::string, int> calls;
   std::size_t bytesToHost = 0;
+  std::uint64_t ticksPerLaunch = 1000; ///< On Level Zero's counter.
 
   /// Notes a violation unless `holds`.
   bool expect(bool holds, const std::string &what);

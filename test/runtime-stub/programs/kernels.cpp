@@ -3,6 +3,7 @@
 
 #undef NDEBUG
 #include <cassert>
+#include <cstdint>
 #include <kiln/kernel.hpp>
 #include <span>
 
@@ -45,6 +46,28 @@
 }
 
 [[kiln::kernel]] void fuse(float *abc) { abc[0] = __builtin_fmaf(abc[0], abc[1], abc[2]); }
+
+[[kiln::kernel]] void count_up(unsigned char *bytes) { ++bytes[kiln::global_id(0)]; }
+
+[[kiln::kernel]] void follow(Link *links) {
+  Link &link = links[kiln::global_id(0)];
+  if (link.target != nullptr)
+    *link.target = 7;
+  link.value += link.label != nullptr ? 2 : 1;
+}
+
+[[kiln::kernel]] void follow_integers(const std::uintptr_t *addresses, std::uintptr_t last) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is what it is for.
+  *reinterpret_cast<int *>(kiln::global_id(0) == 0 ? addresses[0] : last) = 7;
+}
+
+[[kiln::kernel]] void copy_links(const Link *from, Link *to) {
+  to[kiln::global_id(0)] = from[kiln::global_id(0)];
+}
+
+[[kiln::kernel]] void point_at(int *values, Link *links) {
+  links[kiln::global_id(0)].target = values + kiln::global_id(0);
+}
 
 namespace shapes {
 

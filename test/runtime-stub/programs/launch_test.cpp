@@ -1,30 +1,10 @@
 // Compiled kernels on every real device that is present.
-#include <kiln-sample-kernels.kiln.hpp>
-
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators_range.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
+#include "test/runtime-stub/programs/each_device.hpp"
 
 #include <atomic>
 #include <thread>
 
 namespace {
-
-using Catch::Matchers::ContainsSubstring;
-using Ints = std::vector<int>;
-
-std::vector<kiln::device> usableDevices() {
-  auto all = kiln::devices();
-  std::erase_if(all,
-                [](const kiln::device &d) { return !sample::library().explain("axpy", d).front().chosen(); });
-  REQUIRE_FALSE(all.empty());
-  return all;
-}
-
-#define ON_EACH_DEVICE()                                                                                     \
-  const kiln::device device = GENERATE(from_range(usableDevices()));                                         \
-  CAPTURE(device.filter());                                                                                  \
-  const kiln::device_scope scope { device }
 
 template <class X, class Y>
 constexpr bool axpyTakes =
@@ -130,15 +110,14 @@ TEST_CASE("A failed assertion is reported at the next wait, and the device stays
   ON_EACH_DEVICE();
   const kiln::buffer values{device, Ints{1, 1, 0}};
   const kiln::event failed = sample::expect_positive(kiln::range{3}, values);
-  // Catch2's shared library has another C++ runtime than this program, and cannot read its exceptions.
-  std::string message;
-  try {
-    failed.wait();
-  } catch (const kiln::error &error) {
-    message = error.what();
-  }
+  const std::string message = messageOfError([&] { failed.wait(); });
   CHECK_THAT(message, ContainsSubstring("kernels.cpp:") && ContainsSubstring("item (2, 0, 0)"));
   CHECK_NOTHROW(sample::expect_positive(kiln::range{2}, values).wait());
+}
+
+TEST_CASE("The host ranks first among CPUs") {
+  CHECK(kiln::device{"cpu"}.backend() == "host");
+  CHECK(sample::library().best_device("cpu").backend() == "host");
 }
 
 TEST_CASE("Two threads launch on their own default devices") {

@@ -10,3 +10,9 @@ struct Offset {
 enum class Mode : short { Add, Replace };
 
 } // namespace shapes
+
+struct Link {
+  int *target;
+  const void *label; ///< Kernels only copy it.
+  int value;
+};

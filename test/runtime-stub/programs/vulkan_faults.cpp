@@ -4,6 +4,7 @@
 #include "test/runtime-stub/fault_injection.hpp"
 
 #include <kiln-sample-kernels.kiln.hpp>
+#include <kiln-vulkan-kernels.kiln.hpp>
 
 #include <dlfcn.h>
 
@@ -88,40 +89,59 @@ bool abandonsLongCopy() {
   }
 }
 
-/// Gives the stub `replacement` in the place of one call. A process does this once.
+std::map<std::string_view, void *> replaced;
+
+/// Gives the stub `replacement` in the place of a call.
 void replaceCall(std::string_view call, auto *replacement) {
-  static const std::pair replaced{call, reinterpret_cast<void *>(replacement)};
+  replaced[call] = reinterpret_cast<void *>(replacement);
   kiln_set_driver_resolver([](const char *library, const char *symbol) {
-    return symbol == replaced.first ? replaced.second : resolveVulkan(library, symbol);
+    return replaced.contains(symbol) ? replaced.at(symbol) : resolveVulkan(library, symbol);
   });
 }
 
+#define REAL(name) reinterpret_cast<PFN_##name>(inLoader(#name))
+#define CHAINED(Type, name, head) chained<Type>(head, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name)
+
+/// A stand-in if the struct is not asked for.
+template <class Struct>
+Struct &chained(void *head, VkStructureType type) {
+  static Struct unasked;
+  auto *link = static_cast<VkBaseOutStructure *>(head);
+  while (link != nullptr && link->sType != type)
+    link = link->pNext;
+  return link != nullptr ? *reinterpret_cast<Struct *>(link) : unasked;
+}
+
+VkPhysicalDeviceVulkan12Properties &ofVulkan12(VkPhysicalDeviceProperties2 &properties) {
+  return CHAINED(VkPhysicalDeviceVulkan12Properties, VULKAN_1_2_PROPERTIES, &properties);
+}
+
+/// Changes what the device says of itself.
+void pose(void (*change)(VkPhysicalDeviceProperties2 &)) {
+  static const auto kept = change;
+  replaceCall(
+      "vkGetPhysicalDeviceProperties2",
+      +[](VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
+        REAL(vkGetPhysicalDeviceProperties2)(device, properties);
+        kept(*properties);
+      });
+}
+
 template <int Release>
-void poseAsLavapipe(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
-  reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(inLoader("vkGetPhysicalDeviceProperties2"))(
-      device, properties);
-  for (auto *next = static_cast<VkBaseOutStructure *>(properties->pNext); next != nullptr; next = next->pNext)
-    if (next->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES) {
-      auto &driver = *reinterpret_cast<VkPhysicalDeviceVulkan12Properties *>(next);
-      driver.driverID = VK_DRIVER_ID_MESA_LLVMPIPE;
-      std::snprintf(driver.driverInfo, sizeof driver.driverInfo, "Mesa %d.3.6 (LLVM 15.0.6)", Release);
-    }
+void poseAsLavapipe(VkPhysicalDeviceProperties2 &properties) {
+  auto &driver = ofVulkan12(properties);
+  driver.driverID = VK_DRIVER_ID_MESA_LLVMPIPE;
+  std::snprintf(driver.driverInfo, sizeof driver.driverInfo, "Mesa %d.3.6 (LLVM 15.0.6)", Release);
 }
 
 template <int Release, kiln_status Expected>
 bool judgesLavapipe() {
-  replaceCall("vkGetPhysicalDeviceProperties2", &poseAsLavapipe<Release>);
+  pose(poseAsLavapipe<Release>);
   return tryLaunches().status() == Expected;
 }
 
-void allowThreeAllocations(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
-  reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2>(inLoader("vkGetPhysicalDeviceProperties2"))(
-      device, properties);
-  properties->properties.limits.maxMemoryAllocationCount = 3;
-}
-
 bool keepsToAllocationCount() {
-  replaceCall("vkGetPhysicalDeviceProperties2", allowThreeAllocations);
+  pose([](VkPhysicalDeviceProperties2 &device) { device.properties.limits.maxMemoryAllocationCount = 3; });
   constexpr std::size_t large = 20 << 20;
   const buffer<char> first{device{"vulkan"}, large}, small{first.device(), 1};
   kiln_buffer *second = nullptr;
@@ -142,6 +162,119 @@ bool refusesUnmappedMemory() {
          tryLaunches().status() == KILN_OK && holdsOnlyWhatItNeeds();
 }
 
+bool throwsWith(std::string_view text, const auto &action) {
+  try {
+    action();
+  } catch (const error &thrown) {
+    return std::string_view(thrown.what()).find(text) != std::string_view::npos;
+  }
+  return false;
+}
+
+template <std::uint32_t Vendor>
+void poseAsCard(VkPhysicalDeviceProperties2 &device) {
+  device.properties.vendorID = Vendor;
+  device.properties.deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+}
+
+/// No vendor's own API is there to ask.
+template <std::uint32_t Vendor>
+bool heedsVariable(const char *name) {
+  pose(poseAsCard<Vendor>);
+  const auto defaultWith = [&](const char *list) {
+    setenv(name, list, 1);
+    return sample::best_device().backend();
+  };
+  return defaultWith("0") == "vulkan" && defaultWith("") == "host" && defaultWith("-1,0") == "host" &&
+         defaultWith("1") == "host" && throwsWith(name, [] { return device{"gpu"}; }) &&
+         throwsWith(name, [] { shaders::best_device(); }) && device{"vulkan"}.backend() == "vulkan";
+}
+
+bool splitsLongLaunches() {
+  pose(poseAsCard<0x1002>);
+  constexpr std::size_t width = 5'000'000;
+  const queue timed{device{"vulkan"}, timing::on};
+  const buffer<int> image{timed.device(), 2 * width, 0};
+  const int before = callsPassed["vkQueueSubmit"];
+  // Only the general entry point counts down, and it has a thread for each item.
+  const event done =
+      sample::bump(range{slice{width - 1, -1, -1}, 2}.group(256).on(timed), image.view({width, 2}));
+  return callsPassed["vkQueueSubmit"] - before == 4 && done.seconds() > 0 &&
+         image.to_vector() == std::vector<int>(2 * width, 1);
+}
+
+bool keepsSubnormalDoubles() {
+  pose(poseAsLavapipe<26>);
+  std::vector<double> value{0x1p-1022};
+  shaders::halve_anywhere(range{1}, value);
+  if (value[0] != 0x1p-1023 ||
+      !throwsWith("flushes subnormal doubles", [&] { shaders::halve_natively(range{1}, value); }))
+    return false;
+  const device_scope named{"vulkan"};
+  value[0] = 3;
+  shaders::halve_natively(range{1}, value);
+  return value[0] == 1.5;
+}
+
+/// The real driver cannot take such a module.
+bool asksForSubnormalDoubles() {
+  pose([](VkPhysicalDeviceProperties2 &device) {
+    ofVulkan12(device).shaderDenormPreserveFloat64 = VK_TRUE;
+    ofVulkan12(device).denormBehaviorIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  });
+  static std::vector<std::vector<std::uint32_t>> modules;
+  replaceCall(
+      "vkCreateShaderModule",
+      +[](VkDevice, const VkShaderModuleCreateInfo *info, const void *, VkShaderModule *) {
+        modules.emplace_back(info->pCode, info->pCode + info->codeSize / 4);
+        return VK_ERROR_UNKNOWN;
+      });
+  const auto has = [](const auto &words, std::array<std::uint32_t, 2> pair) {
+    return !std::ranges::search(words, pair).empty();
+  };
+  constexpr std::array<std::uint32_t, 2> capability{2 << 16 | 17, 4464}, mode{4459, 64};
+  std::vector<double> value(1);
+  // The native variant comes first, and then the emulated one, which has no doubles.
+  return throwsWith("vkCreateShaderModule", [&] { shaders::halve_anywhere(range{1}, value); }) &&
+         modules.size() == 2 && has(modules[0], capability) && has(modules[0], mode) &&
+         !has(modules[1], capability);
+}
+
+bool asksForSubgroupSize() {
+  pose([](VkPhysicalDeviceProperties2 &device) {
+    CHAINED(VkPhysicalDeviceVulkan11Properties, VULKAN_1_1_PROPERTIES, &device).subgroupSize = 16;
+    CHAINED(VkPhysicalDeviceSubgroupSizeControlProperties, SUBGROUP_SIZE_CONTROL_PROPERTIES, &device)
+        .maxSubgroupSize = 16;
+  });
+  static std::uint32_t asked = 0;
+  replaceCall(
+      "vkCreateComputePipelines",
+      +[](VkDevice device, VkPipelineCache cache, std::uint32_t count,
+          const VkComputePipelineCreateInfo *info, const void *, VkPipeline *made) {
+        if (const auto *size =
+                static_cast<const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo *>(info->stage.pNext))
+          asked = size->requiredSubgroupSize;
+        return REAL(vkCreateComputePipelines)(device, cache, count, info, nullptr, made);
+      });
+  std::vector<int> lanes(32);
+  shaders::count_eight(range{32}.group(32), lanes);
+  return asked == 8 && lanes == std::vector<int>(32, 8);
+}
+
+/// As on Intel's cards.
+bool needsOnlyGlobalAtomics() {
+  replaceCall(
+      "vkGetPhysicalDeviceFeatures2", +[](VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features) {
+        REAL(vkGetPhysicalDeviceFeatures2)(device, features);
+        CHAINED(VkPhysicalDeviceVulkan12Features, VULKAN_1_2_FEATURES, features).shaderSharedInt64Atomics =
+            VK_FALSE;
+      });
+  std::vector<std::uint64_t> count(1);
+  shaders::count_globally(range{100}, count);
+  return count[0] == 100 &&
+         throwsWith("needs atomics64", [&] { shaders::count_locally(range{8}.group(8), count); });
+}
+
 } // namespace
 } // namespace kiln::test
 
@@ -158,5 +291,15 @@ int main() {
   tally.endure("lavapipe 25", judgesLavapipe<25, KILN_OK>);
   tally.endure("memory with no address", refusesUnmappedMemory);
   tally.endure("a limit of three allocations", keepsToAllocationCount);
+  tally.endure("a hidden NVIDIA card", [] { return heedsVariable<0x10de>("CUDA_VISIBLE_DEVICES"); });
+  tally.endure("a card hidden from HIP", [] { return heedsVariable<0x1002>("HIP_VISIBLE_DEVICES"); });
+  tally.endure("a card hidden from ROCm", [] { return heedsVariable<0x1002>("ROCR_VISIBLE_DEVICES"); });
+  tally.endure("a card left out by ordinal", [] { return heedsVariable<0x1002>("GPU_DEVICE_ORDINAL"); });
+  tally.endure("a hidden Intel card", [] { return heedsVariable<0x8086>("ZE_AFFINITY_MASK"); });
+  tally.endure("a limit on a submission's time", splitsLongLaunches);
+  tally.endure("a device that flushes doubles", keepsSubnormalDoubles);
+  tally.endure("a device that keeps subnormals if asked", asksForSubnormalDoubles);
+  tally.endure("a choice of subgroup sizes", asksForSubgroupSize);
+  tally.endure("no 64-bit atomics in local memory", needsOnlyGlobalAtomics);
   return tally.report();
 }

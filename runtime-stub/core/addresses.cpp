@@ -1,0 +1,146 @@
+#include "runtime-stub/core/addresses.hpp"
+
+#include <cstring>
+#include <sys/mman.h>
+
+namespace kiln::stub {
+namespace {
+
+using Address = std::uintptr_t;
+
+/// Visits those words of a value or a host array that a mask of table::Argument selects.
+class WordWalk {
+public:
+  /// Stops at the first word for which `visit` returns true, and says whether there was one.
+  bool any(const Arguments &arguments, std::size_t index, std::uint8_t words) {
+    arg = &arguments.given[index];
+    mask = words;
+    char *start = static_cast<char *>(const_cast<void *>(arg->data));
+    if (mask == 0 || arg->kind >= KILN_ARG_BUFFER ||
+        (arguments.isArray(index) && arguments.placements[index].isEmpty()))
+      return false;
+    if (arg->rank > 0)
+      return anyInView(start, arg->rank);
+    const std::size_t count = arguments.isArray(index) ? arg->count : 1;
+    // Elements that are smaller than an address hold one together, as in an arena of bytes.
+    if (arguments.kernel.args[index].size < sizeof(Address)) {
+      mask = UINT8_MAX;
+      return anyIn(start, count * arg->size);
+    }
+    for (std::size_t i = 0; i < count; ++i)
+      if (anyIn(start + i * arg->size, arg->size))
+        return true;
+    return false;
+  }
+
+protected:
+  ~WordWalk() = default;
+  virtual bool visit(Address value, char *place) = 0;
+
+private:
+  bool anyIn(char *start, std::size_t bytes) {
+    for (std::size_t word = 0; word < bytes / sizeof(Address); ++word) {
+      if (((mask >> word % 8) & 1) == 0)
+        continue;
+      Address value = 0;
+      std::memcpy(&value, start + word * sizeof value, sizeof value);
+      if (value != 0 && visit(value, start + word * sizeof value))
+        return true;
+    }
+    return false;
+  }
+
+  bool anyInView(char *start, std::uint32_t rank) {
+    if (rank == 0)
+      return anyIn(start, arg->size);
+    for (std::size_t i = 0; i < arg->extents[rank - 1]; ++i, start += arg->strides[rank - 1])
+      if (anyInView(start, rank - 1))
+        return true;
+    return false;
+  }
+
+  const kiln_arg *arg = nullptr;
+  std::uint8_t mask = 0;
+};
+
+class HostAddressSearch final : public WordWalk {
+public:
+  HostAddressSearch(const Arguments &arguments, Driver &driver) : arguments(arguments), driver(driver) {}
+
+  Address found = 0;
+  Address lowest = 0; ///< Smaller values count only if they lie in one of the launch's arrays.
+
+private:
+  bool visit(Address value, char * /*place*/) override {
+    found = value;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Placement &place = arguments.placements[i];
+      if (arguments.isOnHost(i) && value - reinterpret_cast<Address>(place.memory) - place.lowest <
+                                       static_cast<Address>(place.end - place.lowest))
+        return true;
+    }
+    constexpr Address pageBytes = 4096;
+    const Address page = value & -pageBytes;
+    Address &cleared = clearedPages[page / pageBytes % clearedPages.size()];
+    if (driver.facts.reachesAllMemory || value < lowest || cleared == page)
+      return false;
+    cleared = page;
+    // The page of an address that is neither the driver's nor the host's is the caller's business.
+    unsigned char isResident = 0;
+    return !driver.reaches(reinterpret_cast<const void *>(value)) &&
+           mincore(reinterpret_cast<void *>(page), pageBytes, &isResident) == 0;
+  }
+
+  const Arguments &arguments;
+  Driver &driver;
+  std::array<Address, 64> clearedPages{};
+};
+
+class Relocator final : public WordWalk {
+public:
+  explicit Relocator(const Relocation &relocation) : relocation(relocation) {}
+
+private:
+  bool visit(Address value, char *place) override {
+    // A pointer may stand just behind the last element.
+    if (value - relocation.from <= relocation.bytes) {
+      value += relocation.to - relocation.from;
+      std::memcpy(place, &value, sizeof value);
+    }
+    return false;
+  }
+
+  const Relocation &relocation;
+};
+
+} // namespace
+
+Status checkHeldAddresses(const Arguments &arguments, const kiln_device &device) {
+  const DeviceFacts &facts = device.driver->facts;
+  HostAddressSearch search(arguments, *device.driver);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const table::Argument &wanted = arguments.kernel.args[i];
+    // An integer may be the offset that is added to an address, and a program's heap may start at 4 MiB.
+    search.lowest = wanted.type.view() == "struct" ? 0 : Address{1} << 32;
+    if (search.any(arguments, i, wanted.followedWords))
+      return invalid("kernel '%s', argument '%s': it holds the host address %#zx, which %s cannot follow; "
+                     "use a buffer's "
+                     "address, an index, or the host device",
+                     arguments.kernel.name.str(), wanted.name.str(), search.found, device.label.c_str());
+    if (wanted.storedWords != 0 && arguments.isOnHost(i) && !facts.hasAddresses && !facts.reachesAllMemory)
+      return invalid(
+          "kernel '%s', argument '%s': the kernel stores addresses in it, which %s cannot turn into the "
+          "host's; use buffers",
+          arguments.kernel.name.str(), wanted.name.str(), device.label.c_str());
+  }
+  return KILN_OK;
+}
+
+void relocateStoredAddresses(const Arguments &arguments, const Relocation &relocation) {
+  Relocator relocator(relocation);
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    if (arguments.isOnHost(i) && arguments.mayWrite(i))
+      relocator.any(arguments, i, arguments.kernel.args[i].storedWords);
+}
+
+} // namespace kiln::stub
