@@ -38,7 +38,8 @@ SmallVector<const Value *> objectsOf(const Value *address) {
 }
 
 bool canHoldAddress(Type *type) {
-  return type->isPtrOrPtrVectorTy() || type->isAggregateType() || type->getPrimitiveSizeInBits() >= 64;
+  return type->isPtrOrPtrVectorTy() || type->isAggregateType() ||
+         (type->isIntOrIntVectorTy() && type->getPrimitiveSizeInBits() >= 64);
 }
 
 /// The kernel's accesses, by the memory that they touch.

@@ -82,7 +82,8 @@ private:
     constexpr Address pageBytes = 4096;
     const Address page = value & -pageBytes;
     Address &cleared = clearedPages[page / pageBytes % clearedPages.size()];
-    if (driver.facts.reachesAllMemory || value < lowest || cleared == page)
+    constexpr Address highest = Address{1} << 47;
+    if (driver.facts.reachesAllMemory || value < lowest || value >= highest || cleared == page)
       return false;
     cleared = page;
     // The page of an address that is neither the driver's nor the host's is the caller's business.

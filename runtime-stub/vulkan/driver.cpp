@@ -114,7 +114,7 @@ public:
   void unloadModule(Handle module) override { programs.unload(module); }
   Status findFunction(Handle module, const char *symbol, Function &function) override {
     function.maxGroupSize = *facts.capabilities.maxGroupSize;
-    // A device that cannot be asked has one size, and the variant has been held against that.
+    // Asking limits the group's size, and is needless where the device has only one size of subgroup.
     const std::uint32_t subgroupSize = physical.mostSubgroups != 0 ? function.subgroupSize : 0;
     if (subgroupSize != 0)
       function.maxGroupSize = std::min<std::uint64_t>(function.maxGroupSize,

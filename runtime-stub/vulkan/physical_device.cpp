@@ -224,7 +224,8 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
   describeHardware(properties, facts);
   chooseFeatures(offered, properties, enabled, facts);
   subgroupSize = properties.v11.subgroupSize;
-  mostSubgroups = enabled.subgroups.subgroupSizeControl * properties.subgroups.maxComputeWorkgroupSubgroups;
+  if (facts.capabilities.subgroupSizes.size() > 1)
+    mostSubgroups = properties.subgroups.maxComputeWorkgroupSubgroups;
   secondsPerTick = core.limits.timestampPeriod * 1e-9;
   largestAllocation = std::min(properties.v11.maxMemoryAllocationSize, properties.buffers.maxBufferSize);
   mostAllocations = core.limits.maxMemoryAllocationCount;

@@ -25,7 +25,7 @@ struct PhysicalDevice {
   std::uint32_t family = 0;
   std::uint32_t timestampBits = 0;
   std::uint32_t subgroupSize = 0;
-  std::uint32_t mostSubgroups = 0; ///< In a group, if a pipeline can ask for their size; otherwise 0.
+  std::uint32_t mostSubgroups = 0; ///< In a group, if a pipeline has a choice of their size; otherwise 0.
   double secondsPerTick = 0;
   std::uint64_t largestAllocation = 0;
   std::uint32_t mostAllocations = 0;
