@@ -126,7 +126,7 @@ Status Staging::copyOutArray(std::size_t index, const Copy &copy) {
   const std::size_t first = place.offset - copy.lead + static_cast<std::size_t>(place.lowest);
   const auto bytes = static_cast<std::size_t>(place.end - place.lowest);
   // In parts that stay in the processor's cache until they are compared.
-  std::string part(std::min(bytes, std::size_t{4} << 20), '\0');
+  std::string part(std::min(bytes, std::size_t{1} << 20), '\0');
   Driver &driver = *queue.device->driver;
   for (std::size_t at = first; at < first + bytes; at += part.size()) {
     const std::size_t size = std::min(part.size(), first + bytes - at);
