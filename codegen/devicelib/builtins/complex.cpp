@@ -112,8 +112,8 @@ T expTimes(T x, T factor, T weight = 1) {
 
 template <class T>
 Complex<T> exponential(Complex<T> z) {
-  if (z.re == -real::infinity<T> && !__builtin_isfinite(z.im))
-    return {0, 0};
+  if (__builtin_isinf(z.re) && !__builtin_isfinite(z.im))
+    return z.re < 0 ? Complex<T>{0, real::copysign(T(0), z.im)} : Complex<T>{z.re, real::notANumber<T>};
   return {expTimes(z.re, real::cos(z.im)), expTimes(z.re, real::sin(z.im))};
 }
 
@@ -132,27 +132,45 @@ Complex<T> logarithm(Complex<T> z) {
   return {logOfModulus(z), real::atan2(z.im, z.re)};
 }
 
-/// {cosh(x) * even, sinh(x) * odd}
+/// {cosh(x) * even, sinh(x) * odd}. A zero stays zero even beside a NaN.
 template <class T>
 Complex<T> hyperbolicParts(T x, T even, T odd) {
   if (real::fabs(x) > real::expLimit<T>)
     return {expTimes(real::fabs(x), even, T(0.5)), expTimes(real::fabs(x), x < 0 ? -odd : odd, T(0.5))};
-  return {real::cosh(x) * even, real::sinh(x) * odd};
+  return {even == 0 ? even : real::cosh(x) * even, x == 0 && __builtin_isnan(odd)   ? x
+                                                   : odd == 0 && __builtin_isnan(x) ? odd
+                                                                                    : real::sinh(x) * odd};
+}
+
+/// Whether the hyperbolic sine and cosine are infinite in no known direction.
+template <class T>
+bool spiralsOut(Complex<T> z) {
+  return __builtin_isinf(z.re) && !__builtin_isfinite(z.im);
 }
 
 template <class T>
 Complex<T> hyperbolicCos(Complex<T> z) {
+  if (spiralsOut(z))
+    return {real::infinity<T>, real::notANumber<T>};
   return hyperbolicParts(z.re, real::cos(z.im), real::sin(z.im));
 }
 
 template <class T>
 Complex<T> hyperbolicSin(Complex<T> z) {
+  if (spiralsOut(z))
+    return {real::infinity<T>, real::notANumber<T>};
   const Complex<T> parts = hyperbolicParts(z.re, real::sin(z.im), real::cos(z.im));
   return {parts.im, parts.re};
 }
 
 template <class T>
 Complex<T> hyperbolicTan(Complex<T> z) {
+  if (spiralsOut(z))
+    return {real::copysign(T(1), z.re), real::copysign(T(0), z.im)};
+  if (!__builtin_isfinite(z.im))
+    return {z.re == 0 ? z.re : real::notANumber<T>, real::notANumber<T>};
+  if (z.im == 0 && __builtin_isnan(z.re))
+    return z;
   const T sine = real::sin(z.im), cosine = real::cos(z.im);
   if (real::fabs(z.re) > 20)
     return {real::copysign(T(1), z.re), 4 * sine * cosine * real::exp(-2 * real::fabs(z.re))};
@@ -170,7 +188,18 @@ template <class T>
 constexpr T ln2 = T(0x1.62e42fefa39efp-1);
 
 template <class T>
+constexpr T halfPi = T(0x1.921fb54442d18p0);
+
+/// Whether all that is known of z is that it lies on the imaginary axis.
+template <class T>
+bool isSomeImaginary(Complex<T> z) {
+  return z.re == 0 && __builtin_isnan(z.im);
+}
+
+template <class T>
 Complex<T> inverseSin(Complex<T> z) {
+  if (isSomeImaginary(z))
+    return z;
   if (isHuge(z))
     return {real::atan2(z.re, real::fabs(z.im)), real::copysign(logOfModulus(z) + ln2<T>, z.im)};
   const Complex<T> a = squareRoot<T>({1 - z.re, -z.im}), b = squareRoot<T>({1 + z.re, z.im});
@@ -179,6 +208,8 @@ Complex<T> inverseSin(Complex<T> z) {
 
 template <class T>
 Complex<T> inverseCos(Complex<T> z) {
+  if (isSomeImaginary(z))
+    return {halfPi<T>, z.im};
   if (isHuge(z))
     return {real::atan2(real::fabs(z.im), z.re), real::copysign(logOfModulus(z) + ln2<T>, -z.im)};
   const Complex<T> a = squareRoot<T>({1 - z.re, -z.im}), b = squareRoot<T>({1 + z.re, z.im});
@@ -193,9 +224,11 @@ Complex<T> inverseHyperbolicCos(Complex<T> z) {
 
 template <class T>
 Complex<T> inverseHyperbolicTan(Complex<T> z) {
+  if (isInfinite(z) || isSomeImaginary(z))
+    return {real::copysign(T(0), z.re), __builtin_isnan(z.im) ? z.im : real::copysign(halfPi<T>, z.im)};
   if (isHuge(z)) {
     const Complex<T> inverse = divide<T>({1, 0}, z);
-    return {inverse.re, real::copysign(T(0x1.921fb54442d18p0), z.im) + inverse.im};
+    return {real::copysign(inverse.re, z.re), real::copysign(halfPi<T>, z.im) + inverse.im};
   }
   const T x = real::fabs(z.re), y = z.im;
   const T distance = real::hypot(1 - x, y);

@@ -45,4 +45,7 @@ constexpr T expLimit = sizeof(T) == 4 ? 88 : 709;
 template <class T>
 constexpr T infinity = __builtin_inff();
 
+template <class T>
+constexpr T notANumber = __builtin_nanf("");
+
 } // namespace kiln::devicelib::real

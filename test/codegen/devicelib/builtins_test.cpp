@@ -28,19 +28,45 @@ std::complex<T> finiteComplex(Operands<T> &operands) {
   }
 }
 
+#define NAMED(name) {"c" #name, [](Exact z) { return std::name(z); }}
+const std::pair<const char *, Exact (*)(Exact)> complexFunctions[] = {
+    NAMED(sqrt), NAMED(exp),   NAMED(log),   NAMED(proj), NAMED(sin),  NAMED(cos),
+    NAMED(tan),  NAMED(sinh),  NAMED(cosh),  NAMED(tanh), NAMED(asin), NAMED(acos),
+    NAMED(atan), NAMED(asinh), NAMED(acosh), NAMED(atanh)};
+#undef NAMED
+
 int signOf(int x) { return static_cast<int>(x > 0) - static_cast<int>(x < 0); }
 
 } // namespace
 
+TEMPLATE_TEST_CASE("complex functions treat infinities and NaN as the host does", "[builtins]", float,
+                   double) {
+  using Complex = std::complex<TestType>;
+  constexpr TestType infinity = std::numeric_limits<TestType>::infinity();
+  const TestType parts[] = {0.0, -0.0, 1, -1, 2.5, -2.5, infinity, -infinity, NAN};
+  // C leaves some signs open beside a NaN.
+  const auto agrees = [](TestType got, long double exact, long double other) {
+    if (std::isnan(exact) || std::isnan(got))
+      return std::isnan(exact) && std::isnan(got);
+    return (std::isnan(other) || std::signbit(got) == std::signbit(exact)) &&
+           ulpError(std::fabs(got), std::fabs(exact)) <= 16;
+  };
+  for (const auto &[name, exact] : complexFunctions)
+    for (const TestType x : parts)
+      for (const TestType y : parts) {
+        if (std::isfinite(x) && std::isfinite(y))
+          continue;
+        const Complex got = native<Complex(Complex)>(libmName<TestType>(name))({x, y});
+        const Exact wanted = exact({x, y});
+        CAPTURE(name, x, y, got, wanted);
+        CHECK((agrees(got.real(), wanted.real(), wanted.imag()) &&
+               agrees(got.imag(), wanted.imag(), wanted.real())));
+      }
+}
+
 TEMPLATE_TEST_CASE("complex functions are within 16 ULP of the larger part", "[builtins]", float, double) {
   using Complex = std::complex<TestType>;
-#define NAMED(name) {"c" #name, [](Exact z) { return std::name(z); }}
-  const std::pair<const char *, Exact (*)(Exact)> functions[] = {
-      NAMED(sqrt), NAMED(exp),   NAMED(log),   NAMED(proj), NAMED(sin),  NAMED(cos),
-      NAMED(tan),  NAMED(sinh),  NAMED(cosh),  NAMED(tanh), NAMED(asin), NAMED(acos),
-      NAMED(atan), NAMED(asinh), NAMED(acosh), NAMED(atanh)};
-#undef NAMED
-  for (const auto &[name, exact] : functions) {
+  for (const auto &[name, exact] : complexFunctions) {
     const auto function = native<Complex(Complex)>(libmName<TestType>(name));
     Operands<TestType> operands{3};
     double worst = 0;
