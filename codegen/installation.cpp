@@ -3,7 +3,6 @@
 #include "codegen/diagnostic.hpp"
 #include "codegen/write_in_place.hpp"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -11,8 +10,37 @@
 #include <llvm/Support/Program.h>
 #include <llvm/Support/xxhash.h>
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace kiln {
 using namespace llvm;
+namespace {
+
+/// A file in memory, so that a build that is killed leaves nothing behind. Children inherit it.
+class NamelessFile {
+public:
+  NamelessFile() : descriptor(memfd_create("kiln", 0)) {
+    // A child's standard streams are replaced, and Kiln's own may have been closed.
+    if (isOpen() && descriptor <= STDERR_FILENO)
+      close(std::exchange(descriptor, fcntl(descriptor, F_DUPFD, STDERR_FILENO + 1)));
+  }
+  ~NamelessFile() {
+    if (isOpen())
+      close(descriptor);
+  }
+  NamelessFile(const NamelessFile &) = delete;
+  NamelessFile &operator=(const NamelessFile &) = delete;
+
+  bool isOpen() const { return descriptor >= 0; }
+  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor); }
+
+private:
+  int descriptor;
+};
+
+} // namespace
 
 std::string installedPath(const Twine &relative) {
   static const std::string prefix =
@@ -37,19 +65,16 @@ std::string hashOfFile(const std::string &path) {
 }
 
 Expected<std::string> runFilter(StringRef program, ArrayRef<StringRef> arguments, StringRef input) {
-  SmallString<128> model;
-  sys::path::system_temp_directory(true, model);
-  // LLVM's own function would replace each '%' in the user's path.
-  std::string folder = (model + "/kiln-XXXXXX").str();
-  if (!mkdtemp(folder.data()))
-    return inputError("cannot create a folder in " + model + ": " + std::strerror(errno));
-  const auto cleanUp = make_scope_exit([&] { (void)sys::fs::remove_directories(folder).value(); });
-  const std::string inputPath = folder + "/input";
-  const std::string outputPath = folder + "/output";
-  const std::string logPath = folder + "/log";
+  const NamelessFile inputFile, outputFile, logFile;
+  if (!inputFile.isOpen() || !outputFile.isOpen() || !logFile.isOpen())
+    return inputError("cannot create the files for " + sys::path::filename(program) + ": " +
+                      std::strerror(errno));
+  const std::string inputPath = inputFile.path();
+  const std::string outputPath = outputFile.path();
+  const std::string logPath = logFile.path();
 
   if (const std::error_code failure = writeInPlace(inputPath, input))
-    return inputError("cannot write " + inputPath + ": " + failure.message());
+    return inputError("cannot write the input of " + sys::path::filename(program) + ": " + failure.message());
 
   SmallVector<StringRef> command{program};
   for (const StringRef argument : arguments)
@@ -59,7 +84,7 @@ Expected<std::string> runFilter(StringRef program, ArrayRef<StringRef> arguments
   const int status =
       sys::ExecuteAndWait(program, command, std::nullopt, {StringRef(), printedPath, logPath}, 0, 0, &reason);
   const auto output = MemoryBuffer::getFile(outputPath);
-  if (status == 0 && output)
+  if (status == 0 && output && (*output)->getBufferSize() > 0)
     return (*output)->getBuffer().str();
 
   const auto log = MemoryBuffer::getFile(logPath);

@@ -2,6 +2,9 @@
 #include "driver/command_line.hpp"
 #include "driver/library/files.hpp"
 
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+
 #include <csignal>
 
 namespace kiln {
@@ -22,6 +25,14 @@ ExitCode run(const CompletionRequest &request) {
   return Done;
 }
 
+bool holdsOtherThanJson(const std::string &path) {
+  // Standard output may lead to a file.
+  if (!llvm::sys::fs::is_regular_file(path) || path.starts_with("/dev/") || path.starts_with("/proc/"))
+    return false;
+  const auto contents = llvm::MemoryBuffer::getFile(path);
+  return contents && (*contents)->getBufferSize() > 0 && !(*contents)->getBuffer().starts_with("{");
+}
+
 ExitCode run(const CompileRequest &request) {
   if (llvm::Error error = checkOutputsAreNoInputs(request))
     return finish(std::move(error));
@@ -32,7 +43,12 @@ ExitCode run(const CompileRequest &request) {
     return code;
   if (llvm::Error error = checkIsNoInput(request.sarifFile, llvm::to_vector(report.filesParsed)))
     return finish(std::move(error));
-  return std::max(code, finish(writeNamedFile(request.sarifFile, toSarif(report, code))));
+  // A build that stopped early has not seen all of its headers.
+  if ((code != Done || request.dryRun) && holdsOtherThanJson(request.sarifFile))
+    return finish(usageError("the output " + request.sarifFile +
+                             " would replace a file that is no SARIF log, and may be an input"));
+  return std::max(
+      code, finish(writeNamedFile(request.sarifFile, toSarif(report, code, request.job.sources.front()))));
 }
 
 /// A full disk behind standard output is no fault of Kiln's.

@@ -17,7 +17,8 @@ struct Report {
   }
 };
 
-/// The report as a SARIF 2.1.0 log.
-std::string toSarif(const Report &report, int exitCode);
+/// The report as a SARIF 2.1.0 log. What is about no line is placed at the start of `source`, because code
+/// hosts show only results that have a place.
+std::string toSarif(const Report &report, int exitCode, const std::string &source);
 
 } // namespace kiln

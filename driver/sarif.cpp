@@ -1,4 +1,4 @@
-#include "driver/report.hpp"
+#include "driver/faults.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -88,14 +88,13 @@ std::string ruleOf(const Diagnostic &diagnostic) {
   return diagnostic.flag.empty() ? levelOf(diagnostic) : diagnostic.flag;
 }
 
-json::Object resultOf(const Diagnostic &diagnostic, Columns &columns) {
+json::Object resultOf(const Diagnostic &diagnostic, const std::string &source, Columns &columns) {
   json::Object result{
       {"ruleId", ruleOf(diagnostic)}, {"level", levelOf(diagnostic)}, {"message", message(diagnostic.text)}};
-  if (!diagnostic.location.file.empty()) {
-    result["locations"] = json::Array{locationOf(diagnostic.location, columns)};
-    if (diagnostic.fixIt)
-      result["fixes"] = json::Array{fixOf(diagnostic.location, *diagnostic.fixIt, columns)};
-  }
+  const Location place = diagnostic.location.file.empty() ? Location{source, 1, 1} : diagnostic.location;
+  result["locations"] = json::Array{locationOf(place, columns)};
+  if (diagnostic.fixIt)
+    result["fixes"] = json::Array{fixOf(place, *diagnostic.fixIt, columns)};
   json::Array related;
   for (const Diagnostic::Note &note : diagnostic.notes) {
     json::Object location = locationOf(note.location, columns);
@@ -108,24 +107,32 @@ json::Object resultOf(const Diagnostic &diagnostic, Columns &columns) {
   return result;
 }
 
+/// To find errors in the sources is to succeed. Code hosts set aside the results of a run that did not.
+bool ranToItsEnd(const Report &report, int exitCode) {
+  return exitCode <= InputAtFault && all_of(report.diagnostics, [](const Diagnostic &diagnostic) {
+           return diagnostic.isWarning || !diagnostic.location.file.empty();
+         });
+}
+
 } // namespace
 
-std::string toSarif(const Report &report, int exitCode) {
+std::string toSarif(const Report &report, int exitCode, const std::string &source) {
   Columns columns;
   json::Array results;
   json::Array rules;
   std::set<std::string> known;
   for (const Diagnostic &diagnostic : report.diagnostics) {
-    results.push_back(resultOf(diagnostic, columns));
+    results.push_back(resultOf(diagnostic, source, columns));
     if (known.insert(ruleOf(diagnostic)).second)
       rules.push_back(json::Object{{"id", ruleOf(diagnostic)}});
   }
   json::Object tool{{"name", "kiln"}, {"semanticVersion", KILN_VERSION}, {"rules", std::move(rules)}};
-  json::Object run{{"tool", json::Object{{"driver", std::move(tool)}}},
-                   {"invocations", json::Array{json::Object{{"executionSuccessful", exitCode == 0},
-                                                            {"exitCode", exitCode}}}},
-                   {"columnKind", "unicodeCodePoints"},
-                   {"results", std::move(results)}};
+  json::Object run{
+      {"tool", json::Object{{"driver", std::move(tool)}}},
+      {"invocations", json::Array{json::Object{{"executionSuccessful", ranToItsEnd(report, exitCode)},
+                                               {"exitCode", exitCode}}}},
+      {"columnKind", "unicodeCodePoints"},
+      {"results", std::move(results)}};
   return formatv("{0:2}\n",
                  json::Value(json::Object{{"version", "2.1.0"}, {"runs", json::Array{std::move(run)}}}));
 }

@@ -15,7 +15,7 @@ std::string escapeForMake(StringRef path) {
   std::string escaped;
   size_t backslashes = 0;
   for (const char letter : path) {
-    if (letter == ' ' || letter == '\t')
+    if (letter == ' ' || letter == '\t' || letter == ':')
       escaped.append(backslashes + 1, '\\');
     else if (letter == '#' || letter == '$')
       escaped += letter == '$' ? '$' : '\\';

@@ -111,6 +111,16 @@ TEST_CASE("a child that dies fails the build by name, and nothing of it is kept"
   work.succeed("diff -r out v1 && ! ls cache/results/[0-9a-f]*");
 }
 
+TEST_CASE("a build that is killed while a child runs leaves no temporary file") {
+  const Workspace work;
+  writeFaultySource(work);
+  work.write("cuda/bin/ptxas", "#!/bin/sh\nkill -KILL $PPID\n");
+  const Run run = work.run(R"(chmod +x cuda/bin/ptxas && mkdir tmp
+    TMPDIR=$PWD/tmp CUDA_PATH=cuda kiln compile k.cpp -o out -DVALUE=2 --no-cache --target nvidia-sm90; exit)");
+  CHECK(run.status == 137);
+  CHECK(std::filesystem::is_empty(work.path("tmp")));
+}
+
 TEST_CASE("a binary that the linker cut short is an error, though the linker reports none") {
   const Workspace work;
   writeFaultySource(work);
@@ -145,6 +155,10 @@ TEST_CASE("an output never replaces an input, a link or a device") {
     CHECK(run.status == 2);
     CHECK_THAT(run.output, ContainsSubstring("would replace the input"));
   }
+  // These builds end before they come to the header.
+  work.write("early.cpp", "#include \"absent.hpp\"\n#include \"k.cpp\"\n");
+  for (const std::string arguments : {"early.cpp", "user.cpp --dry-run", "user.cpp --target absent.json"})
+    CHECK(work.run("kiln compile -o out --sarif k.cpp " + arguments).status == 2);
   CHECK_THAT(
       work.succeed("cmp k.cpp saved && cmp k.kiln.cpp saved && kiln compile k.cpp -o out -DVALUE=1 "
                    "--target host:cpu --depfile link.d --sarif >(cat > log) && test -L link.d && cat real.d"),

@@ -112,10 +112,14 @@ TEST_CASE("SARIF holds the diagnostics of Clang and of Kiln, with their places, 
                                 "  1 + 1;\n"
                                 "  /* größe */ *p = *p * 0.1;\n"
                                 "}");
-  const auto runFor = [&](const std::string &flags, int status) {
+  const auto runFor = [&](const std::string &flags, int status, bool ranToItsEnd = true) {
     CHECK(work.run("kiln compile \"$PWD\"/src/*.cpp -o out --sarif log.sarif " + flags).status == status);
     const Json run = Json::parse(work.read("log.sarif"))["runs"][0];
     CHECK(run["invocations"][0]["exitCode"] == status);
+    CHECK(run["invocations"][0]["executionSuccessful"] == ranToItsEnd);
+    for (const Json &result : run["results"])
+      CHECK(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] ==
+            "src/gr%C3%B6%C3%9Fe%201.cpp");
     return run["results"];
   };
   const Json results = runFor("--target intel-tgl", 1);
@@ -124,13 +128,13 @@ TEST_CASE("SARIF holds the diagnostics of Clang and of Kiln, with their places, 
   CHECK(results[0]["ruleId"] == "-Wunused-value");
   CHECK(results[1]["level"] == "error");
   const Json &place = results[1]["locations"][0]["physicalLocation"];
-  CHECK(place["artifactLocation"]["uri"] == "src/gr%C3%B6%C3%9Fe%201.cpp");
   CHECK(place["region"] == Json{{"startLine", 3}, {"startColumn", 25}});
   CHECK_FALSE(results[1]["relatedLocations"].empty());
   CHECK(results[1]["fixes"][0]["artifactChanges"][0]["replacements"][0]["insertedContent"]["text"] == "0.1f");
 
   CHECK(runFor("--target host:cpu", 0).size() == 1);
-  CHECK_THAT(runFor("--target absent.json", 1)[0]["message"]["text"], ContainsSubstring("absent.json"));
+  CHECK_THAT(runFor("--target absent.json", 1, false)[0]["message"]["text"],
+             ContainsSubstring("absent.json"));
 }
 
 } // namespace kiln::test

@@ -52,11 +52,11 @@ TEST_CASE("a byte-order mark, CRLF, Latin-1 comments and no last newline change 
 TEST_CASE("odd letters in a path change nothing, and Make and Ninja read the depfile") {
   const Workspace work;
   writeSavedProject(work, "clean");
-  writeSavedProject(work, "a b $HOME #1 größe");
+  writeSavedProject(work, "a b $HOME #1: größe");
   writeSavedProject(work, "100%d `ls` \"q\";x");
   work.write("build.ninja",
              "rule run\n  command = cp a*/k.d k.d && touch a*/out/k.manifest.json\n  depfile = k.d\n"
-             "build a$ b$ $$HOME$ #1$ größe/out/k.manifest.json: run\n");
+             "build a$ b$ $$HOME$ #1$:$ größe/out/k.manifest.json: run\n");
   work.write("Makefile",
              "include k.d\n%.json: ; @touch \"$$(echo a*)\"/out/k.manifest.json && echo rebuilt\n");
   work.succeed(savedBuild + std::string(R"(
