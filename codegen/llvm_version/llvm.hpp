@@ -18,6 +18,9 @@ namespace kiln::compat {
 /// Whether SPIR-V comes from Khronos's translator, and not from LLVM's own back end.
 inline constexpr bool hasTranslator = true;
 
+/// Whether the AMDGPU back end adds the waits that gfx12 needs around its scalar registers.
+inline constexpr bool knowsGfx12Hazards = false;
+
 /// The passes that give each loop one entry.
 inline const std::string fixIrreducible = "lower-switch,fix-irreducible";
 
@@ -39,6 +42,7 @@ void copyDebugFormat(const ModuleOrFunction &from, ModuleOrFunction &to) {
 #else
 
 inline constexpr bool hasTranslator = false;
+inline constexpr bool knowsGfx12Hazards = true;
 
 /// The last one drops a phi's value where it redirects only one of a block's two edges.
 inline const std::string fixIrreducible = "lower-switch,break-crit-edges,fix-irreducible";

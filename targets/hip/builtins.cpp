@@ -30,6 +30,43 @@ SyncScope::ID amdScope(LLVMContext &context, Scope scope) {
   return context.getOrInsertSyncScopeID(scope == Scope::Group ? "workgroup" : "agent");
 }
 
+/// Each round serves all lanes that ask for one source. All lanes stay in the loop to its end, so it reads no
+/// lane that is switched off, also in a last subgroup that is not full.
+void fetchFromOtherHalf(CallInst &shuffle) {
+  BasicBlock *before = shuffle.getParent();
+  BasicBlock *after = before->splitBasicBlock(shuffle.getNextNode());
+  BasicBlock *test = BasicBlock::Create(shuffle.getContext(), "", before->getParent(), after);
+  BasicBlock *round = BasicBlock::Create(shuffle.getContext(), "", before->getParent(), after);
+  before->getTerminator()->setSuccessor(0, test);
+
+  IRBuilder<> builder(before->getTerminator());
+  Type *word = builder.getInt32Ty();
+  const auto ballot = [&](Value *holds) { return callBuiltin(builder, Builtin::SubgroupBallot, {holds}); };
+  const auto readLane = [&](Value *value, Value *lane) {
+    return builder.CreateIntrinsic(word, Intrinsic::amdgcn_readlane, {value, lane});
+  };
+  Value *wanted = shuffle.getArgOperand(1);
+  Value *crossing = ballot(builder.CreateIsNotNull(
+      builder.CreateAnd(builder.CreateXor(wanted, callBuiltin(builder, Builtin::SubgroupLane)), 32)));
+
+  builder.SetInsertPoint(test);
+  PHINode *waiting = builder.CreatePHI(crossing->getType(), 2);
+  PHINode *result = builder.CreatePHI(word, 2);
+  shuffle.replaceAllUsesWith(result);
+  waiting->addIncoming(crossing, before);
+  result->addIncoming(&shuffle, before);
+  builder.CreateCondBr(builder.CreateIsNull(waiting), after, round);
+
+  builder.SetInsertPoint(round);
+  Value *first = builder.CreateBinaryIntrinsic(Intrinsic::cttz, waiting, builder.getTrue());
+  Value *source = readLane(wanted, builder.CreateTrunc(first, word));
+  Value *isServed = builder.CreateICmpEQ(wanted, source);
+  result->addIncoming(builder.CreateSelect(isServed, readLane(shuffle.getArgOperand(0), source), result),
+                      round);
+  waiting->addIncoming(builder.CreateAnd(waiting, builder.CreateNot(ballot(isServed))), round);
+  builder.CreateBr(test);
+}
+
 } // namespace
 
 Error lowerHipBuiltins(Unit &unit, unsigned lanes) {
@@ -61,6 +98,13 @@ Error lowerHipBuiltins(Unit &unit, unsigned lanes) {
   if (Error error = lowerSubgroupIds(unit, lanes))
     return error;
   return lowerDispatchIds(unit, dispatchValue);
+}
+
+Error shuffleAcrossHalves(Unit &unit) {
+  for (CallInst *shuffle : collect<CallInst>(unit.module))
+    if (builtinOf(shuffle) == Builtin::SubgroupShuffle)
+      fetchFromOtherHalf(*shuffle);
+  return Error::success();
 }
 
 Error placeAmdMemory(Unit &unit) {

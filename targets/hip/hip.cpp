@@ -3,6 +3,7 @@
 #include "codegen/installation.hpp"
 #include "codegen/ir.hpp"
 #include "codegen/llvm_passes.hpp"
+#include "codegen/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
 #include "codegen/math.hpp"
 #include "targets/descriptor/text.hpp"
@@ -33,15 +34,27 @@ unsigned lanesOf(const Unit &unit) {
   return required != 0 ? required : unit.target.device.subgroupSizes.front();
 }
 
+bool permutesWithinHalves(const Unit &unit) {
+  return lanesOf(unit) == 64 &&
+         is_contained({10U, 11U}, AMDGPU::getIsaVersion(processorOf(unit.target)).Major);
+}
+
 /// Why no device is as the target says, or Kiln cannot build for it.
 std::optional<std::string> findImpossibility(const Descriptor &target) {
+  const auto hasHazards = [](StringRef processor) {
+    return AMDGPU::getIsaVersion(processor).Major >= 12 && !compat::knowsGfx12Hazards;
+  };
+  if (hasHazards(processorOf(target)))
+    return "this Kiln's LLVM leaves out waits that gfx12 needs between uses of a scalar register, so its "
+           "code could "
+           "compute wrong values; use a Kiln that is built on LLVM 22, or the target vulkan-amd";
   // Older processors cannot shuffle between lanes.
   const auto isServed = [](StringRef processor) { return AMDGPU::getIsaVersion(processor).Major >= 8; };
   if (!isServed(processorOf(target))) {
     SmallVector<StringRef> known;
     AMDGPU::fillValidArchListAMDGCN(known);
     erase_if(known, [&](StringRef each) {
-      return !each.starts_with("gfx") || each.contains("generic") || !isServed(each);
+      return !each.starts_with("gfx") || each.contains("generic") || !isServed(each) || hasHazards(each);
     });
     return detail::unknownName("processor", processorOf(target),
                                SmallVector<std::string_view>(known.begin(), known.end()));
@@ -160,6 +173,10 @@ public:
     retarget(unit, **machine);
     const Pass passes[] = {
         {"lower-ids", lowerIds},
+        {"shuffle-across-halves",
+         [](Unit &unit) {
+           return permutesWithinHalves(unit) ? shuffleAcrossHalves(unit) : Error::success();
+         }},
         {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
         {"place-local-memory", placeAmdLocalMemory},
         {"describe-kernels", describeAmdKernels},

@@ -11,6 +11,10 @@ const Backend &hipBackend();
 /// Replaces the remaining builtins with AMDGPU's intrinsics, for wavefronts of `lanes`.
 llvm::Error lowerHipBuiltins(Unit &unit, unsigned lanes);
 
+/// For processors whose shuffle stays within each half of a wavefront of 64: adds a loop after it that
+/// fetches the values from the other half.
+llvm::Error shuffleAcrossHalves(Unit &unit);
+
 /// Moves private variables and constants to their address spaces.
 llvm::Error placeAmdMemory(Unit &unit);
 
