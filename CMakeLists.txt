@@ -45,6 +45,7 @@ file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/KilnConfig.cmake "")
 write_basic_package_version_file(${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/KilnConfigVersion.cmake
                                  COMPATIBILITY SameMajorVersion)
 
+include(frontend/hide_macros.cmake)
 add_subdirectory(targets/descriptor)
 add_subdirectory(driver/manifest)
 add_subdirectory(runtime-stub)

@@ -40,6 +40,33 @@ void addList(CLI::App &command, const char *flag, std::vector<std::string> &valu
   command.add_option(flag, values, help)->type_name(type)->allow_extra_args(false)->check(refuseEmpty);
 }
 
+/// -D and -U share a list, because their order matters.
+void addMacroFlag(CLI::App &command, const std::string &flag, std::vector<std::string> &flags,
+                  const char *type, const char *help) {
+  command
+      .add_option_function<std::string>(
+          flag, [flag, &flags](const std::string &value) { flags.push_back(flag + value); }, help)
+      ->type_name(type)
+      ->check(refuseEmpty)
+      ->trigger_on_parse();
+}
+
+// Debian's CLI11 takes no long name after a single dash.
+constexpr llvm::StringLiteral systemFlag = "-isystem";
+constexpr const char *systemFlagAsParsed = "--isystem";
+
+std::string asParsed(llvm::StringRef word) {
+  if (!word.consume_front(systemFlag))
+    return word.str();
+  return systemFlagAsParsed + (word.empty() ? "" : "=" + word.str());
+}
+
+std::string asShown(std::string text) {
+  if (const size_t start = text.find(systemFlagAsParsed); start != std::string::npos)
+    text[start] = ' ';
+  return text;
+}
+
 void addOutputFolder(CLI::App &command, std::string &folder) {
   command.add_option("-o", folder, "The folder for the manifest, binaries and host code")
       ->type_name("DIR")
@@ -64,7 +91,10 @@ void addLibraryOptions(CLI::App &command, CompileRequest &request) {
   addChoice(command, "--unfit", job.skipUnfit, {{"error", false}, {"skip", true}},
             "What happens to a kernel that exceeds a target's other limits [error]");
   addList(command, "-I", job.frontend.includeFolders, "DIR", "Search a folder for headers");
-  addList(command, "-D", job.frontend.definitions, "NAME[=V]", "Define a macro");
+  addList(command, systemFlagAsParsed, job.frontend.systemFolders, "DIR",
+          "The same, after those folders and without warnings");
+  addMacroFlag(command, "-D", job.frontend.macroFlags, "NAME[=V]", "Define a macro");
+  addMacroFlag(command, "-U", job.frontend.macroFlags, "NAME", "Undefine a macro");
   addChoice(command, "--std-headers", job.frontend.bundledHeaders, {{"system", false}, {"bundled", true}},
             "Whose standard headers kernels include [system, if it has C++20's]");
 }
@@ -182,8 +212,9 @@ void addCommand(CLI::App &app, const char *name, Request &chosen) {
 CommandSyntax syntaxOf(const CLI::App &command) {
   CommandSyntax syntax{command.get_parent() ? command.get_name() : "", {}};
   for (const CLI::Option *option : command.get_options())
-    syntax.options.push_back({option->get_positional() ? "" : option->get_name(),
-                              option->get_items_expected_max() == 0 ? "" : option->get_type_name()});
+    syntax.options.push_back(
+        {option->get_positional() ? "" : llvm::StringRef(asShown(option->get_name())).ltrim().str(),
+         option->get_items_expected_max() == 0 ? "" : option->get_type_name()});
   return syntax;
 }
 
@@ -199,7 +230,7 @@ struct HelpFormatter : CLI::Formatter {
   std::string make_footer(const CLI::App * /*app*/) const override { return ""; }
   std::string make_help(const CLI::App *app, std::string name, CLI::AppFormatMode mode) const override {
     const std::string help = llvm::StringRef(Formatter::make_help(app, std::move(name), mode)).rtrim().str();
-    return help + (app->get_footer().empty() ? "" : "\n\n" + app->get_footer()) + "\n";
+    return asShown(help) + (app->get_footer().empty() ? "" : "\n\n" + app->get_footer()) + "\n";
   }
 };
 
@@ -212,7 +243,9 @@ llvm::Expected<std::vector<std::string>> expandResponseFiles(llvm::ArrayRef<cons
   for (const llvm::StringRef word : words)
     if (word.starts_with("@") && !llvm::sys::fs::exists(word))
       return usageError("cannot read the response file " + word.drop_front() + ": no such file");
-  return std::vector<std::string>(words.begin(), words.end());
+  std::vector<std::string> expanded(words.size());
+  llvm::transform(words, expanded.begin(), asParsed);
+  return expanded;
 }
 
 /// A mistake on the command line is answered with the choices that there were.

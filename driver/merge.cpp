@@ -152,6 +152,7 @@ Error addKernel(const CellRow &row, Library &library) {
     if (const auto difference = compareSignatures(*first.kernel, firstTarget, *cell.kernel, target.name))
       return inputError(
           formatv("{0} and {1} disagree: {2}", first.shard->path, cell.shard->path, difference->text));
+    keepCommonDefaults(kernel, *cell.kernel);
     append_range(kernel.skipped, cell.skipped);
     for (const detail::Variant &variant : cell.variants) {
       Expected<std::string> bytes = loadBinary(cell.shard->path, variant);

@@ -1,6 +1,7 @@
 add_library(kiln-frontend STATIC
-  attributes.cpp diagnostic_recorder.cpp double_origins.cpp entry_point.cpp fact_tracking.cpp invocation.cpp
-  kernels.cpp link.cpp local_variables.cpp parameters.cpp parse.cpp precompiled_headers.cpp target_facts.cpp)
+  attributes.cpp bound_references.cpp default_arguments.cpp diagnostic_recorder.cpp double_origins.cpp entry_point.cpp
+  fact_tracking.cpp invocation.cpp kernels.cpp link.cpp local_variables.cpp parameters.cpp parse.cpp
+  precompiled_headers.cpp quiet_folders.cpp target_facts.cpp)
 kiln_own_code(kiln-frontend)
 target_link_libraries(kiln-frontend PUBLIC kiln-codegen PRIVATE clang-cpp)
 target_precompile_headers(kiln-frontend PRIVATE
@@ -12,3 +13,4 @@ file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} 
 foreach(header IN LISTS kernel_headers)
   configure_file(${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
 endforeach()
+file(COPY ${PROJECT_BINARY_DIR}/generated/kiln DESTINATION ${PROJECT_BINARY_DIR}/include)

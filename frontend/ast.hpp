@@ -83,6 +83,10 @@ std::optional<Parameter> describeParameter(clang::Sema &sema, const clang::ParmV
 std::optional<std::string> spellForHost(const clang::ASTContext &context, clang::QualType type,
                                         clang::SourceLocation use, std::vector<std::string> &headers);
 
+/// A parameter's default for the manifest. Empty if it has none, or with a warning if that is not constant.
+std::string describeDefault(clang::Sema &sema, const clang::FunctionDecl &kernel, unsigned index,
+                            bool isArray);
+
 // Kernels
 
 struct FoundKernel {
@@ -92,7 +96,7 @@ struct FoundKernel {
 };
 
 /// Finds and checks the kernels of a whole translation unit.
-std::vector<FoundKernel> findKernels(clang::Sema &sema, const clang::ASTContext &context);
+std::vector<FoundKernel> findKernels(clang::Sema &sema, std::vector<ParsedSource::KernelTemplate> &templates);
 
 /// Checks the `[[kiln::local]]` variables of a function, and removes their constructor calls.
 void settleLocalVariables(clang::FunctionDecl &function);
@@ -100,6 +104,13 @@ void settleLocalVariables(clang::FunctionDecl &function);
 /// Adds the entry point that takes a kernel's arguments from the launch and calls it.
 llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel &kernel,
                               const llvm::Twine &name);
+
+/// Clang marks the place where a const variable has got its value at start-up. This does the same for
+/// references.
+void markBoundReferences(clang::CodeGenerator &generator);
+
+/// Turns warnings off in the headers of the folders that -isystem names.
+void silenceSystemFolders(clang::Preprocessor &preprocessor, const FrontendOptions &frontend);
 
 // What the source relies on
 

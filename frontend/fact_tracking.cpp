@@ -77,6 +77,8 @@ private:
     facts |= factOf(*decl);
     if (const auto *function = dyn_cast<FunctionDecl>(decl); function && function->getDefinition())
       decl = function->getDefinition();
+    if (const auto *variable = dyn_cast<VarDecl>(decl); variable && variable->getDefinition())
+      decl = variable->getDefinition();
     if (!decl->getASTContext().getSourceManager().isInSystemHeader(decl->getLocation()))
       decls.insert(decl);
     return true;

@@ -10,11 +10,15 @@ namespace kiln {
 
 struct FrontendOptions {
   std::vector<std::string> includeFolders;
-  std::vector<std::string> definitions;
+  std::vector<std::string> systemFolders; ///< Searched after those. Their headers give no warnings.
+  std::vector<std::string> macroFlags;    ///< "-DNAME[=V]" and "-UNAME", in their order.
   /// Empty for none.
   std::string cacheFolder;
   bool bundledHeaders = false; ///< Kiln's copy of the standard headers, even if the machine has its own.
   bool colour = false;
+
+  /// Both kinds, in the order of the search.
+  std::vector<std::string> allFolders() const;
 };
 
 inline constexpr std::string_view hostTriple = "x86_64-linux-gnu";
@@ -33,10 +37,17 @@ struct ParsedSource {
     std::string sharedSymbol;
   };
 
+  struct KernelTemplate {
+    std::string name;
+    Location location;
+    bool isInstantiated = false;
+  };
+
   ClangMessages messages;
   bool failed = false;
   FactMask factsRead = 0; ///< Any target that agrees on these gives the same result.
   std::vector<Kernel> kernels;
+  std::vector<KernelTemplate> templates;
   std::vector<DoubleOrigin> doubleOrigins;
   std::map<std::string, Location> variables; ///< Those that other sources can see, by symbol.
   std::vector<std::string> dependencies;     ///< The source and the user's headers.

@@ -58,6 +58,12 @@ private:
 
 } // namespace
 
+std::vector<std::string> FrontendOptions::allFolders() const {
+  std::vector<std::string> folders = includeFolders;
+  llvm::append_range(folders, systemFolders);
+  return folders;
+}
+
 std::vector<std::string> commonFlags(const FrontendOptions &frontend, const Options &options) {
   std::vector<std::string> flags{
       "/usr/bin/clang++", "--no-default-config", "--target=" + std::string(hostTriple), "-std=c++20",
@@ -69,7 +75,9 @@ std::vector<std::string> commonFlags(const FrontendOptions &frontend, const Opti
       // Diagnostics about the inlined kernel need the lines, also without -g.
       options.debugInfo ? "-g" : "-gline-tables-only", "-gcolumn-info", "-fdebug-compilation-dir=.",
       // A misspelt attribute would otherwise change the meaning of a kernel.
-      "-Werror=unknown-attributes", "-Wno-vla-cxx-extension"};
+      "-Werror=unknown-attributes", "-Wno-vla-cxx-extension",
+      // No call is left after inlining, so how one passes wide vectors does not matter.
+      "-Wno-psabi"};
   llvm::append_range(flags, standardLibraryFlags(frontend));
   if (options.fastMath)
     flags.emplace_back("-ffast-math");
@@ -79,10 +87,9 @@ std::vector<std::string> commonFlags(const FrontendOptions &frontend, const Opti
   // Clang takes __DATE__ and __TIME__ from this variable. Without it, two builds would differ.
   if (!std::getenv("SOURCE_DATE_EPOCH"))
     flags.emplace_back("-Werror=date-time");
-  for (const std::string &folder : frontend.includeFolders)
+  for (const std::string &folder : frontend.allFolders())
     flags.push_back("-I" + folder);
-  for (const std::string &definition : frontend.definitions)
-    flags.push_back("-D" + definition);
+  llvm::append_range(flags, frontend.macroFlags);
   return flags;
 }
 

@@ -1,5 +1,6 @@
 #include "frontend/ast.hpp"
 
+#include <clang/Sema/Sema.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 
@@ -8,26 +9,25 @@ using namespace clang;
 namespace {
 
 using FunctionSet = llvm::SetVector<const FunctionDecl *>;
+using Templates = std::vector<ParsedSource::KernelTemplate>;
 
 /// Each combination of listed values is one more copy of the kernel.
 constexpr size_t mostSpecializations = 64;
 constexpr std::int64_t largestGroup = 1 << 16;
 
-void warn(const Decl &decl, const Twine &text) {
-  report(decl.getASTContext().getDiagnostics(), decl.getLocation(), text, DiagnosticsEngine::Warning);
-}
-
-void addInstantiations(const FunctionTemplateDecl &pattern, FunctionSet &kernels) {
+void addInstantiations(const FunctionTemplateDecl &pattern, FunctionSet &kernels, Templates &templates) {
   if (!findAnnotation(*pattern.getTemplatedDecl(), kernelAnnotation))
     return;
-  const size_t before = kernels.size();
-  for (const FunctionDecl *instance : pattern.specializations())
+  bool isInstantiated = false;
+  for (const FunctionDecl *instance : pattern.specializations()) {
+    isInstantiated |= instance->isDefined();
     if (instance->getTemplateSpecializationKind() != TSK_ImplicitInstantiation && instance->getDefinition())
       kernels.insert(instance->getDefinition());
-  if (kernels.size() == before && pattern.specializations().empty() &&
-      pattern.getASTContext().getSourceManager().isInMainFile(pattern.getLocation()))
-    warn(pattern, "kernel template '" + pattern.getName() +
-                      "' has no explicit instantiation, so nothing is built for it");
+  }
+  if (pattern.isThisDeclarationADefinition())
+    templates.push_back({pattern.getQualifiedNameAsString(),
+                         locate(pattern.getASTContext().getSourceManager(), pattern.getLocation()),
+                         isInstantiated});
 }
 
 void addFunction(const FunctionDecl &function, FunctionSet &kernels) {
@@ -44,14 +44,14 @@ void addFunction(const FunctionDecl &function, FunctionSet &kernels) {
 }
 
 /// Never loads a declaration from the precompiled standard headers.
-void addKernels(const DeclContext &scope, FunctionSet &kernels) {
+void addKernels(const DeclContext &scope, FunctionSet &kernels, Templates &templates) {
   for (const Decl *decl : scope.noload_decls())
     if (decl->getASTContext().getSourceManager().isInSystemHeader(decl->getLocation()))
       continue;
     else if (isa<NamespaceDecl, LinkageSpecDecl>(decl))
-      addKernels(*cast<DeclContext>(decl), kernels);
+      addKernels(*cast<DeclContext>(decl), kernels, templates);
     else if (const auto *pattern = dyn_cast<FunctionTemplateDecl>(decl))
-      addInstantiations(*pattern, kernels);
+      addInstantiations(*pattern, kernels, templates);
     else if (const auto *function = dyn_cast<FunctionDecl>(decl))
       addFunction(*function, kernels);
 }
@@ -150,6 +150,7 @@ private:
                                      }) > 1)
         name += std::to_string(index);
       parameter->argument.name = name;
+      parameter->argument.byDefault = describeDefault(sema, function, index, parameter->argument.isArray());
       types.push_back(decl->getType().getCanonicalType().getUnqualifiedType().getAsString(policy));
       source.signature.args.push_back(parameter->argument);
       source.parameterLocations.push_back(locate(context.getSourceManager(), decl->getLocation()));
@@ -271,9 +272,9 @@ private:
 
 } // namespace
 
-std::vector<FoundKernel> findKernels(Sema &sema, const ASTContext &context) {
+std::vector<FoundKernel> findKernels(Sema &sema, Templates &templates) {
   FunctionSet functions;
-  addKernels(*context.getTranslationUnitDecl(), functions);
+  addKernels(*sema.getASTContext().getTranslationUnitDecl(), functions, templates);
   std::vector<FoundKernel> kernels;
   for (const FunctionDecl *function : functions)
     kernels.push_back(KernelReader(sema, *function).read());

@@ -201,9 +201,9 @@ private:
       }
       return firstArgument(type);
     }
-    argument.kind = type->isEnumeralType() ? ArgKind::Enum
-                    : type->isRecordType() ? ArgKind::Struct
-                                           : ArgKind::Scalar;
+    argument.kind = type->isEnumeralType()                         ? ArgKind::Enum
+                    : type->isRecordType() || type->isVectorType() ? ArgKind::Struct
+                                                                   : ArgKind::Scalar;
     return type;
   }
 
@@ -222,11 +222,16 @@ private:
     if (const TagDecl *tag = type->getAsTagDecl(); tag && tag->isInvalidDecl())
       return false;
     argument.type = scalarName(context, type);
+    if (const auto *vector = type->getAs<VectorType>(); vector && !type->isExtVectorBoolType())
+      if (const std::string element = scalarName(context, vector->getElementType()); !element.empty()) {
+        argument.type = "struct";
+        argument.layout = {"[" + std::to_string(vector->getNumElements()) + "] " + element + " 0"};
+      }
     if (argument.type.empty() && !type->isRecordType())
-      return refuse(
-                 "has the unsupported type " + written,
-                 "a kernel takes numbers, enums, trivially copyable structs, and pointers to, spans of and "
-                 "views of those"),
+      return refuse("has the unsupported type " + written,
+                    "a kernel takes numbers, vectors, enums, trivially copyable structs, and pointers to, "
+                    "spans of and "
+                    "views of those"),
              false;
     argument.size = context.getTypeSizeInChars(type).getQuantity();
     argument.align = context.getTypeAlignInChars(type).getQuantity();

@@ -34,7 +34,7 @@ public:
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
     if (!context.getDiagnostics().hasErrorOccurred())
-      kernels = findKernels(*sema, context);
+      kernels = findKernels(*sema, result.templates);
     result.factsRead |= traceTargetConstants(context, kernels);
     // Asking for its address makes the generator emit a kernel that nothing calls.
     if (!context.getDiagnostics().hasErrorOccurred())
@@ -96,7 +96,9 @@ thread_local const char *currentPlace = nullptr;
 
 class ParseAction final : public clang::ASTFrontendAction {
 public:
-  explicit ParseAction(ParsedSource &result) : result(result) { context.setDiscardValueNames(true); }
+  ParseAction(const FrontendOptions &frontend, ParsedSource &result) : frontend(frontend), result(result) {
+    context.setDiscardValueNames(true);
+  }
   ~ParseAction() override { currentPlace = nullptr; }
 
 private:
@@ -109,6 +111,7 @@ private:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
                                                         llvm::StringRef file) override {
     watchTargetMacros(compiler.getPreprocessor(), macroFacts);
+    silenceSystemFolders(compiler.getPreprocessor(), frontend);
     watchPlace(compiler, file);
     std::unique_ptr<clang::CodeGenerator> owned(clang::CreateLLVMCodeGen(
         compiler.getDiagnostics(), file, &compiler.getVirtualFileSystem(), compiler.getHeaderSearchOpts(),
@@ -144,6 +147,7 @@ private:
          compiler.getPreprocessor().getHeaderSearchInfo().search_dir_range())
       if (folder.isSystemHeaderDirectory())
         addLibraryFolder(module, folder.getName());
+    markBoundReferences(*generator);
     for (FoundKernel &kernel : kernels) {
       const std::string symbol = generator->GetMangledName(clang::GlobalDecl(kernel.function)).str();
       const llvm::Function &entry = addEntryPoint(*generator, kernel, entrySymbol + "." + symbol);
@@ -155,6 +159,7 @@ private:
   }
 
   llvm::LLVMContext context;
+  const FrontendOptions &frontend;
   ParsedSource &result;
   std::vector<FoundKernel> kernels;
   FactMask macroFacts = 0;
@@ -163,10 +168,12 @@ private:
   clang::CodeGenerator *generator = nullptr; ///< Owned by the consumer.
 };
 
-ParsedSource parseWith(std::vector<std::string> flags, const std::string &path, bool colour) {
+ParsedSource parseWith(std::vector<std::string> flags, const std::string &path,
+                       const FrontendOptions &frontend) {
   flags.insert(flags.end(), {"-xc++", "--", path});
   ParsedSource result;
-  result.failed = !runClang(flags, std::make_unique<ParseAction>(result), colour, result.messages);
+  result.failed =
+      !runClang(flags, std::make_unique<ParseAction>(frontend, result), frontend.colour, result.messages);
   return result;
 }
 
@@ -189,14 +196,14 @@ ParsedSource parseSource(const std::string &path, const detail::Descriptor &targ
   if (header) {
     std::vector<std::string> withHeader = flags;
     withHeader.insert(withHeader.end(), {"-include-pch", *header});
-    ParsedSource result = parseWith(withHeader, path, frontend.colour);
+    ParsedSource result = parseWith(withHeader, path, frontend);
     std::erase_if(result.dependencies, [&](llvm::StringRef file) {
       return file.starts_with(llvm::StringRef(*header).rsplit('.').first);
     });
     if (!result.failed || !llvm::StringRef(result.messages.text).contains(frontend.cacheFolder))
       return result;
   }
-  return parseWith(flags, path, frontend.colour);
+  return parseWith(flags, path, frontend);
 }
 
 } // namespace kiln

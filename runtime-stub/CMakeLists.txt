@@ -32,7 +32,8 @@ set_source_files_properties(core/arguments.cpp core/conditions.cpp core/geometry
                             core/thread_state.cpp module_api/driver.cpp PROPERTIES COMPILE_OPTIONS -Os)
 # kiln/view.hpp is the same type in kernels and on the host.
 target_include_directories(kiln-runtime PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>)
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 # The code that it shares with the compiler goes into the same archive, so that a program links one file.
 target_sources(kiln-runtime PRIVATE
   $<TARGET_OBJECTS:kiln-manifest> $<TARGET_OBJECTS:kiln-descriptor> $<TARGET_OBJECTS:kiln-requirements>)

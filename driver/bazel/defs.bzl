@@ -21,10 +21,21 @@ def _cuda_environment(ctx):
             return {"CUDA_PATH": file.path.removesuffix("/bin/ptxas")}
     fail("cuda must hold bin/ptxas")
 
-def _include_folders(ctx, headers):
+def _include_flags(ctx, headers):
     """The top of the workspace comes last, because a header is named from the first folder that holds it."""
     listed = depset(transitive = [headers.includes, headers.quote_includes, headers.system_includes]).to_list()
-    return [folder for folder in listed if folder != "."] + [ctx.bin_dir.path, "."]
+    folders = [folder for folder in listed if folder != "."] + [ctx.bin_dir.path, "."]
+    quiet = [folder for folder in headers.system_includes.to_list() if folder != "."]
+    return ["-I" + folder for folder in folders] + ["-isystem" + folder for folder in quiet]
+
+def _macro_flags(ctx):
+    """Those of --copt and --cxxopt, where a flag may be one word or two."""
+    words = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts
+    return [
+        word
+        for before, word in zip([""] + words, words)
+        if word[:2] in ["-D", "-U"] or before in ["-D", "-U"]
+    ]
 
 def _shard_name(target):
     """It depends on the target alone, so that a change to the list leaves the other shards in the cache."""
@@ -46,8 +57,9 @@ def _compile_shard(ctx, target, headers):
         arguments.add("--tuning", ctx.file.tuning)
     if ctx.var["COMPILATION_MODE"] == "opt":
         arguments.add("-DNDEBUG")
-    arguments.add_all(_include_folders(ctx, headers), format_each = "-I%s")
+    arguments.add_all(_include_flags(ctx, headers))
     arguments.add_all(headers.defines, format_each = "-D%s")
+    arguments.add_all(_macro_flags(ctx))
     arguments.add_all(ctx.attr.options)
     _run_kiln(
         ctx,
@@ -85,6 +97,7 @@ def _build_kernels(ctx):
 
 _kiln_kernels = rule(
     implementation = _build_kernels,
+    fragments = ["cpp"],
     attrs = {
         "library": attr.string(mandatory = True),
         "srcs": attr.label_list(allow_files = True, allow_empty = False, mandatory = True),

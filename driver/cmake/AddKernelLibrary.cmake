@@ -26,7 +26,6 @@ function(add_kernel_library name)
   endforeach()
   set(relative_descriptor "^[^/].*[.][Jj][Ss][Oo][Nn]$")
   _kiln_check_with_compiler()
-  _kiln_prepend_global_definitions()
   _kiln_find_source_folders()
 
   set(out "${CMAKE_CURRENT_BINARY_DIR}/${name}.kiln")
@@ -57,16 +56,16 @@ function(add_kernel_library name)
   set(definitions "$<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>")
   _kiln_prefix_each(target_flags "--target=" "${TARGETS}")
   _kiln_prefix_each(tuning_flag "--tuning=" "${TUNING}")
-  _kiln_prefix_each(include_flags -I "${includes}")
-  _kiln_prefix_each(definition_flags -D "${definitions}")
+  set(options "$<TARGET_PROPERTY:${name},COMPILE_OPTIONS>")
+  _kiln_add_host_flags()
 
   # The compiler leaves a file alone if its bytes are the same, so only the manifest says when it last ran.
   add_custom_command(
     OUTPUT "${stem}.manifest.json"
     BYPRODUCTS "${stem}.kiln.hpp" "${stem}.kiln.cpp"
     COMMAND "${compiler}" compile "${SOURCES}" -o "${out}" --depfile "${stem}.d" "${target_flags}" "${tuning_flag}"
-            "${include_flags}" "${definition_flags}" "$<FILTER:${FLAGS},EXCLUDE,^(--fp64=|--namespace=)?$>"
-    DEPENDS "${compiler}" "${SOURCES}" "$<FILTER:${TARGETS},INCLUDE,^/>" "${TUNING}" ${arg_DEPENDS}
+            "@${stem}.flags" "$<FILTER:${FLAGS},EXCLUDE,^(--fp64=|--namespace=)?$>"
+    DEPENDS "${compiler}" "${SOURCES}" "$<FILTER:${TARGETS},INCLUDE,^/>" "${TUNING}" "${stem}.flags" ${arg_DEPENDS}
     DEPFILE "${stem}.d"
     COMMENT "Compiling kernel library ${name}"
     COMMAND_EXPAND_LISTS VERBATIM)
@@ -177,28 +176,44 @@ function(_kiln_find_source_folders)
   set(folders "${folders}" PARENT_SCOPE)
 endfunction()
 
-# Makes one item of each `-D X` and `-I X` in a list.
+# Makes one item of each `-D X`, `-U X`, `-I X` and `-isystem X` in a list.
 function(_kiln_join_flags variable)
-  string(REGEX REPLACE "(^|;)(-[DI]);" "\\1\\2" joined "${${variable}}")
+  string(REGEX REPLACE "(^|;)(-[DUI]|-isystem);" "\\1\\2" joined "${${variable}}")
   set(${variable} "${joined}" PARENT_SCOPE)
 endfunction()
 
-# Kernels and their callers share headers, so they must agree on macros such as NDEBUG.
-function(_kiln_prepend_global_definitions)
-  set(found "")
+# Kernels and their callers share headers, so they must agree on folders and on macros such as NDEBUG. This lists the
+# flags as the C++ compiler gets them, and adds the step that picks those for NAME.flags.
+function(_kiln_add_host_flags)
+  _kiln_prefix_each(definition_flags -D "${definitions}")
+  _kiln_prefix_each(include_flags -I "${includes}")
+  set(global "")
   foreach(config IN ITEMS "" ${CMAKE_BUILD_TYPE} ${CMAKE_CONFIGURATION_TYPES})
     string(TOUPPER "_${config}" suffix)
     string(REGEX REPLACE "^_$" "" suffix "${suffix}")
-    separate_arguments(words UNIX_COMMAND "${CMAKE_CXX_FLAGS${suffix}}")
-    _kiln_join_flags(words)
-    list(FILTER words INCLUDE REGEX "^-D")
+    string(REPLACE ">" "$<ANGLE-R>" words "SHELL:${CMAKE_CXX_FLAGS${suffix}}")
     if(NOT config STREQUAL "")
-      list(TRANSFORM words REPLACE ">" "$<ANGLE-R>")
-      list(TRANSFORM words REPLACE ".+" "$<$<CONFIG:${config}>:\\0>")
+      set(words "$<$<CONFIG:${config}>:${words}>")
     endif()
-    list(APPEND found ${words})
+    string(APPEND global "${words}\n")
   endforeach()
-  set(flags ${found} ${flags} PARENT_SCOPE)
+  file(GENERATE OUTPUT "${stem}.host-flags"
+       CONTENT "$<JOIN:${definition_flags},\n>\n$<JOIN:${include_flags},\n>\n${global}$<JOIN:${options},\n>\n"
+       CONDITION "$<COMPILE_LANGUAGE:CXX>" TARGET ${name})
+
+  set(rules "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.dir/flags.make")
+  if(multi_config)
+    set(rules "${CMAKE_BINARY_DIR}/CMakeFiles/impl-$<CONFIG>.ninja")
+  elseif(CMAKE_GENERATOR STREQUAL "Ninja")
+    set(rules "${CMAKE_BINARY_DIR}/build.ninja")
+  endif()
+  add_custom_command(
+    OUTPUT "${stem}.flags"
+    COMMAND "${CMAKE_COMMAND}" "-DHOST=${stem}.host-flags" "-DRULES=${rules}" "-DNAME=${name}" "-DOUTPUT=${stem}.flags"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KernelFlags.cmake"
+    DEPENDS "${stem}.host-flags"
+    COMMENT "Reading the flags of ${name}"
+    VERBATIM)
 endfunction()
 
 # The items of a list that no generator expression touches.
@@ -237,7 +252,8 @@ function(_kiln_add_editor_target)
   target_link_libraries(${editor} PRIVATE Kiln::runtime)
   target_include_directories(${editor} PRIVATE "${includes}")
   target_compile_definitions(${editor} PRIVATE "${definitions}")
-  target_compile_options(${editor} PRIVATE "SHELL:-include kiln/editor.hpp" "$<FILTER:${FLAGS},INCLUDE,^-[DI].>")
+  target_compile_options(${editor} PRIVATE "SHELL:-include kiln/editor.hpp" "${options}"
+                         "$<FILTER:${FLAGS},INCLUDE,^-([DUI]|isystem).>")
 endfunction()
 
 cmake_policy(POP)

@@ -29,7 +29,7 @@ std::string includeFor(const Job &job, const std::string &header) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   for (const bool followLinks : {false, true})
-    for (const std::string &folder : job.frontend.includeFolders) {
+    for (const std::string &folder : job.frontend.allFolders()) {
       const auto resolved = [&](const fs::path &path) {
         const fs::path absolute = fs::absolute(path, ignored);
         return followLinks ? fs::weakly_canonical(absolute, ignored) : absolute.lexically_normal();
@@ -113,6 +113,11 @@ llvm::Expected<detail::Manifest> declareKernels(const Job &job, std::vector<Read
     manifest.targets.push_back(target.stated);
   for (const auto &[name, declared] : byName)
     manifest.kernels.push_back(declared.kernel->signature);
+  for (const Reading &reading : readings)
+    for (const SourceKernel &kernel : reading.kernels)
+      keepCommonDefaults(
+          *std::ranges::lower_bound(manifest.kernels, kernel.signature.name, {}, &detail::Kernel::name),
+          kernel.signature);
   return manifest;
 }
 

@@ -1,6 +1,7 @@
 #include "driver/compile/job.hpp"
 
 #include <llvm/ADT/StringSet.h>
+#include <llvm/Support/Path.h>
 
 #include <deque>
 
@@ -35,6 +36,27 @@ public:
         return llvm::make_error<InputError>();
     }
     return llvm::Error::success();
+  }
+
+  /// One source may instantiate a template that others only include.
+  void warnOfUnusedTemplates() {
+    // Sources may spell a header's path differently.
+    const auto keyOf = [](const ParsedSource::KernelTemplate &pattern) {
+      return std::tuple(pattern.name, llvm::sys::path::filename(pattern.location.file).str(),
+                        pattern.location.line, pattern.location.column);
+    };
+    std::map<decltype(keyOf({})), ParsedSource::KernelTemplate> templates;
+    for (const Parse &parse : parses)
+      for (const ParsedSource::KernelTemplate &pattern : parse.result.templates)
+        templates.try_emplace(keyOf(pattern), pattern).first->second.isInstantiated |= pattern.isInstantiated;
+    for (const ParsedSource::KernelTemplate &pattern : llvm::make_second_range(templates)) {
+      if (pattern.isInstantiated)
+        continue;
+      Diagnostic warning(pattern.location, "kernel template '" + pattern.name +
+                                               "' has no explicit instantiation, so nothing is built for it");
+      warning.isWarning = true;
+      report.show(warning);
+    }
   }
 
   const ParsedSource *find(size_t source, size_t target) const {
@@ -85,6 +107,7 @@ llvm::Expected<std::vector<Reading>> readSources(const Job &job, Report &report)
   SourceReader reader(job, report);
   if (llvm::Error error = reader.parseAll())
     return error;
+  reader.warnOfUnusedTemplates();
 
   std::vector<Reading> readings;
   std::map<std::vector<const ParsedSource *>, size_t> known;

@@ -100,7 +100,7 @@ Error findSourceRoots(Job &job) {
                         (sys::fs::exists(source) ? ": it is not a file" : ": no such file"));
     job.options.sourceRoots.push_back(absoluteFolder(sys::path::parent_path(source)));
   }
-  for (const std::string &folder : job.frontend.includeFolders)
+  for (const std::string &folder : job.frontend.allFolders())
     job.options.sourceRoots.push_back(absoluteFolder(folder));
   return Error::success();
 }

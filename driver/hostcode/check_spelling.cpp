@@ -23,6 +23,7 @@ bool isQualifiedName(std::string_view name) {
 bool isSpelledSafely(const Kernel &kernel) {
   return isIdentifier(kernel.function) && std::ranges::all_of(kernel.scope, isIdentifier) &&
          std::ranges::all_of(kernel.args, isTypeOrValue, &Argument::cppType) &&
+         std::ranges::all_of(kernel.args, hasValidDefault) &&
          std::ranges::all_of(kernel.templateArgs, isTypeOrValue, &TemplateArgument::text);
 }
 
@@ -37,7 +38,7 @@ std::optional<Problem> checkSpelling(const Manifest &manifest) {
                      ", because no #include can hold a quote or a line break; name its folder with -I"};
   for (const Kernel &kernel : manifest.kernels)
     if (!isSpelledSafely(kernel))
-      return Problem{"kernel '" + kernel.name + "' has a name or a type that is not plain C++"};
+      return Problem{"kernel '" + kernel.name + "' has a name, a type or a default that is not plain C++"};
   return std::nullopt;
 }
 

@@ -40,12 +40,8 @@ void appendTable(std::string &source, std::string_view table, std::string_view o
 
 std::string embeddedSource(const Manifest &manifest, const std::map<std::string, std::string> &bytesByFile) {
   const std::string inner = libraryNamespace(manifest);
-  std::string source = generatedNotice;
-  // The C header alone keeps this file quick to compile, and it is compiled after every change to a kernel.
-  source += "#include <kiln/runtime.h>\n\n"
-            "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\n"
-            "namespace " +
-            hostNamespace(manifest) + " {\ninline namespace " + inner + " {\n\n#ifdef KILN_ON_DISK\n";
+  std::string source = "namespace " + hostNamespace(manifest) + " {\ninline namespace " + inner +
+                       " {\n\n#ifdef KILN_ON_DISK\n";
   appendTable(source, encodeTable(manifest, {}),
               "kiln_library_open_on_disk(table, sizeof table, KILN_ON_DISK, library)");
   source += "#else\n";
@@ -74,7 +70,10 @@ static kiln_status open_once(::kiln_library **library) {
   define("", openerName(manifest));
   define(R"(__attribute__((__visibility__("hidden"))) )", openerName(manifest) + "_own");
   source += "\n}\n}\n";
-  return source;
+  // The C header alone keeps this file quick to compile, and it is compiled after every change to a kernel.
+  return std::string(generatedNotice) +
+         "#include <kiln/runtime.h>\n\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n\n" +
+         withoutMacros(source);
 }
 
 } // namespace kiln::detail

@@ -30,22 +30,61 @@ std::string parameterType(const Argument &arg) {
   }
 }
 
-/// The kernel's own names, except where one is missing or repeated, as in a pack.
+/// The kernel's own names, except where one is missing or repeated, as in a pack, or is not free in GNU C++.
 std::vector<std::string> parameterNames(const Kernel &kernel) {
   std::vector<std::string> names;
   for (const Argument &arg : kernel.args) {
     const bool usable = isIdentifier(arg.name) && !arg.name.starts_with("kiln_") &&
+                        !arg.name.starts_with("KILN_") && !arg.name.starts_with("__") &&
+                        arg.name != "typeof" &&
                         std::find(names.begin(), names.end(), arg.name) == names.end();
     names.push_back(usable ? arg.name : "kiln_arg" + std::to_string(names.size()));
   }
   return names;
 }
 
-std::string parameterList(const Kernel &kernel) {
+std::string defaultValue(const Argument &arg) {
+  const std::string type = fromGlobalScope(arg.cppType);
+  if (arg.isArray()) {
+    const std::string element = (arg.type == "void" ? "char" : type) + (arg.isConst ? " const" : "");
+    return arg.kind == ArgKind::View ? "::kiln::view<" + element + ", " + std::to_string(arg.rank) + ">()"
+                                     : "::std::span<" + element + ">()";
+  }
+  std::vector<std::string> bytes;
+  for (std::size_t i = 0; i < arg.byDefault.size(); i += 2)
+    bytes.push_back("0x" + arg.byDefault.substr(i, 2));
+  return "::kiln::detail::bytes_of<" + type + ">{{" + joined(bytes) + "}}.get()";
+}
+
+/// Whether a call of `shorter` could also be one of `kernel` with its last arguments left out.
+bool couldStandIn(const Kernel &kernel, const Kernel &shorter) {
+  const auto takeTheSame = [](const Argument &a, const Argument &b) {
+    return a.isArray() == b.isArray() &&
+           (!a.isArray() || a.cppType == b.cppType || a.type == "void" || b.type == "void");
+  };
+  return shorter.args.size() < kernel.args.size() && shorter.function == kernel.function &&
+         shorter.scope == kernel.scope &&
+         std::equal(shorter.args.begin(), shorter.args.end(), kernel.args.begin(), takeTheSame);
+}
+
+/// Only the last parameters can have defaults, and none may make the call of an overload ambiguous.
+std::size_t firstWithDefault(const Manifest &manifest, const Kernel &kernel) {
+  std::size_t first = kernel.args.size();
+  while (first > 0 && !kernel.args[first - 1].byDefault.empty())
+    --first;
+  for (std::size_t i = 0; first < kernel.args.size() && i < manifest.kernels.size(); ++i)
+    if (couldStandIn(kernel, manifest.kernels[i]))
+      first = std::max(first, manifest.kernels[i].args.size() + 1);
+  return first;
+}
+
+std::string parameterList(const Manifest &manifest, const Kernel &kernel) {
   const auto names = parameterNames(kernel);
+  const std::size_t firstDefault = firstWithDefault(manifest, kernel);
   std::vector<std::string> parameters{"const ::kiln::launch &kiln_items"};
   for (std::size_t i = 0; i < names.size(); ++i)
-    parameters.push_back(parameterType(kernel.args[i]) + " " + names[i]);
+    parameters.push_back(parameterType(kernel.args[i]) + " " + names[i] +
+                         (i < firstDefault ? "" : " = " + defaultValue(kernel.args[i])));
   return "(" + joined(parameters) + ")";
 }
 
@@ -109,7 +148,7 @@ std::string hostFunction(const Manifest &manifest, std::size_t index, bool isTwi
     arguments.push_back(kernel.args[i].isArray() ? names[i] + ".get()"
                                                  : "::kiln::detail::value_arg(" + names[i] + ")");
   std::string text = templateHead(kernel) + privateInline(opener) + "::kiln::event " + kernel.function +
-                     parameterList(kernel);
+                     parameterList(manifest, kernel);
   if (isTwin)
     text += " = delete; // Several kernels fit this call: use library().launch(NAME, ...).\n";
   else
@@ -125,7 +164,7 @@ std::string hostHeader(const Manifest &manifest) {
   for (const std::string &include : manifest.includes)
     header.append("#include ").append(include).append("\n");
   const std::string opener = openerName(manifest);
-  header += "\nnamespace " + hostNamespace(manifest) + " {\n\ninline namespace " +
+  std::string code = "namespace " + hostNamespace(manifest) + " {\n\ninline namespace " +
             libraryNamespace(manifest) + " {\n" + libraryFunctions(opener) + "}\n";
   std::map<std::string, unsigned> uses;
   for (const Kernel &kernel : manifest.kernels)
@@ -133,8 +172,8 @@ std::string hostHeader(const Manifest &manifest) {
   std::set<std::string> written;
   for (std::size_t i = 0; i < manifest.kernels.size(); ++i)
     if (const std::string signature = hostSignature(manifest.kernels[i]); written.insert(signature).second)
-      header.append("\n").append(hostFunction(manifest, i, uses[signature] > 1, opener));
-  return header + "\n}\n";
+      code.append("\n").append(hostFunction(manifest, i, uses[signature] > 1, opener));
+  return header + "\n" + withoutMacros(code + "\n}\n");
 }
 
 } // namespace kiln::detail

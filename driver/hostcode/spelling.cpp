@@ -4,6 +4,7 @@
 #include "targets/descriptor/text.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace kiln::detail {
 namespace {
@@ -29,10 +30,11 @@ std::string encodedAsIdentifier(std::string_view text) {
 
 bool isKeyword(std::string_view word) {
   static constexpr std::array keywords{
-      "void",     "bool",     "char",     "char8_t",  "char16_t", "char32_t", "wchar_t",  "short",
-      "int",      "long",     "signed",   "unsigned", "float",    "double",   "__int128", "_Float16",
-      "__bf16",   "_BitInt",  "_Complex", "const",    "volatile", "true",     "false",    "nullptr",
-      "decltype", "noexcept", "struct",   "class",    "union",    "enum",     "sizeof",   "static_cast"};
+      "void",     "bool",     "char",    "char8_t",     "char16_t",       "char32_t", "wchar_t",
+      "short",    "int",      "long",    "signed",      "unsigned",       "float",    "double",
+      "__int128", "_Float16", "__bf16",  "_BitInt",     "_Complex",       "const",    "volatile",
+      "true",     "false",    "nullptr", "decltype",    "noexcept",       "struct",   "class",
+      "union",    "enum",     "sizeof",  "static_cast", "ext_vector_type"};
   return named<std::size_t>(keywords, word).has_value();
 }
 
@@ -101,6 +103,33 @@ std::string fromGlobalScope(std::string_view text) {
     result += token;
   }
   return result;
+}
+
+std::string withoutMacros(std::string_view code) {
+  std::set<std::string_view> words;
+  for (std::size_t start = 0, end = 0; start < code.size(); start = end) {
+    end = code.substr(start).starts_with("//") ? code.find('\n', start) : endOfCppToken(code, start);
+    const std::string_view word = code.substr(start, end - start);
+    const bool isReserved = word.starts_with("__") || word.starts_with("kiln_") ||
+                            word.starts_with("KILN_") || word == "defined" || isKeyword(word);
+    if (isIdentifier(word) && !isReserved && (start == 0 || code[start - 1] != '#'))
+      words.insert(word);
+  }
+  std::string before;
+  std::string after;
+  for (const std::string_view word : words) {
+    before.append("#pragma push_macro(\"").append(word).append("\")\n#undef ").append(word).append("\n");
+    after.append("#pragma pop_macro(\"").append(word).append("\")\n");
+  }
+  return before.append("\n").append(code).append("\n").append(after);
+}
+
+bool hasValidDefault(const Argument &arg) {
+  const std::string &text = arg.byDefault;
+  if (text.empty() || arg.isArray())
+    return text.empty() || text == noArray;
+  return text.size() == std::size_t{2} * arg.size &&
+         text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
 } // namespace kiln::detail

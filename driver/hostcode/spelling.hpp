@@ -26,4 +26,10 @@ std::string fromGlobalScope(std::string_view text);
 /// namesakes in one program stay apart, and the header stays the same while only the kernels' bodies change.
 std::string openerName(const Manifest &manifest);
 
+/// Surrounds code with directives that set aside any macro that is named like one of its words.
+std::string withoutMacros(std::string_view code);
+
+/// Whether an argument's default is one that `kiln compile` could have written.
+bool hasValidDefault(const Argument &arg);
+
 } // namespace kiln::detail

@@ -68,4 +68,10 @@ std::optional<SignatureDifference> compareSignatures(const detail::Kernel &first
   return std::nullopt;
 }
 
+void keepCommonDefaults(detail::Kernel &kernel, const detail::Kernel &other) {
+  for (size_t i = 0; i < kernel.args.size(); ++i)
+    if (kernel.args[i].byDefault != other.args[i].byDefault)
+      kernel.args[i].byDefault.clear();
+}
+
 } // namespace kiln

@@ -15,4 +15,7 @@ std::optional<SignatureDifference> compareSignatures(const detail::Kernel &first
                                                      const detail::Kernel &second,
                                                      std::string_view secondTarget);
 
+/// Drops each default that `other`, the same kernel for another target, does not share.
+void keepCommonDefaults(detail::Kernel &kernel, const detail::Kernel &other);
+
 } // namespace kiln

@@ -8,6 +8,9 @@
 
 namespace kiln::detail {
 
+/// The default of an array that is null or empty.
+inline constexpr const char *noArray = "null";
+
 struct Argument {
   std::string name;
   ArgKind kind = ArgKind::Scalar;
@@ -21,6 +24,7 @@ struct Argument {
   std::uint32_t rank = 0;          ///< Of a view.
   std::vector<std::string> layout; ///< A struct's scalar fields, each as "PATH TYPE BIT_OFFSET".
   Access access = Access::Read;
+  std::string byDefault{}; ///< The default argument's bytes in hexadecimal, or noArray; empty for none.
 
   bool isArray() const { return kind == ArgKind::Pointer || kind == ArgKind::Span || kind == ArgKind::View; }
   bool operator==(const Argument &) const = default;
@@ -83,7 +87,8 @@ struct EntryPoint {
 /// A failure that a kernel can report, or a format that it can print.
 struct Message {
   std::string text; ///< With std::format's fields ("{}", "{:x}", "{:8.3f}") and its "{{" and "}}".
-  /// A letter for each value: i (signed), u (unsigned), b (bool), c (char), f (float bits), d (double bits).
+  /// A letter for each value: i (signed), u (unsigned), b (bool), c (char), f (float bits), d (double bits),
+  /// t (up to eight bytes of text).
   std::string types;
   std::string file; ///< Failures only.
   std::uint32_t line = 0;

@@ -32,6 +32,7 @@ void keys(auto &io, Is<Argument> auto &arg) {
   io.optional("align", arg.align);
   io.optional("rank", arg.rank);
   io.optional("layout", arg.layout);
+  io.optional("default", arg.byDefault);
 }
 
 void keys(auto &io, Is<Param> auto &param) {

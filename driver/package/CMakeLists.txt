@@ -2,7 +2,7 @@
 set_target_properties(kiln-runtime PROPERTIES EXPORT_NAME runtime)
 install(TARGETS kiln-runtime EXPORT KilnTargets DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/runtime-stub/include/ ${PROJECT_SOURCE_DIR}/frontend/include/
-        DESTINATION include)
+        ${PROJECT_BINARY_DIR}/generated/ DESTINATION include)
 configure_file(kiln.pc.in kiln.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/kiln.pc DESTINATION lib/pkgconfig)
 

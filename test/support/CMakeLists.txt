@@ -9,7 +9,7 @@ target_compile_definitions(kiln-command-tests PRIVATE
   KILN_DOCS="${PROJECT_SOURCE_DIR}/docs"
   KILN_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   KILN_SPIRV_TRANSLATOR="${KILN_SPIRV_TRANSLATOR}"
-  KILN_STUB_FLAGS="-I${PROJECT_SOURCE_DIR}/runtime-stub/include -I${PROJECT_SOURCE_DIR}/frontend/include"
+  KILN_STUB_FLAGS="-I${PROJECT_SOURCE_DIR}/runtime-stub/include -I${PROJECT_BINARY_DIR}/include"
   KILN_STUB_LIBRARIES="$<TARGET_FILE:kiln-runtime>")
 add_dependencies(kiln-command-tests kiln kiln-rt)
 

@@ -79,9 +79,10 @@ Json Workspace::build(const std::string &source, const std::string &flags) const
   return manifest();
 }
 
-std::string Workspace::runProgram() const {
-  return succeed("g++ -std=c++20 -Wall -Werror -Iout " KILN_STUB_FLAGS
-                 " main.cpp out/k.kiln.cpp " KILN_STUB_LIBRARIES " -ldl -pthread -o app && ./app");
+std::string Workspace::runProgram(const std::string &flags) const {
+  return succeed("g++ -std=c++20 -Wall -Werror -Iout " + flags +
+                 " " KILN_STUB_FLAGS " main.cpp out/k.kiln.cpp " KILN_STUB_LIBRARIES
+                 " -ldl -pthread -o app && ./app");
 }
 
 std::string Workspace::chosenFor(const std::string &descriptor, const std::string &kernel) const {

@@ -45,7 +45,7 @@ public:
 
   /// Builds main.cpp and the library with the system's compiler, runs the program, and returns what it
   /// prints.
-  std::string runProgram() const;
+  std::string runProgram(const std::string &flags = "") const;
 
   Json manifest() const { return Json::parse(read("out/k.manifest.json")); }
   /// The target of the variant that the stub picks for a described device; empty if none fits.

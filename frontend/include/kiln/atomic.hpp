@@ -1,6 +1,8 @@
 // kiln::atomic_ref: atomic access to a 32- or 64-bit value in global or local memory.
 #pragma once
 
+#include <kiln/detail/hide_macros.h>
+
 // The compiler replaces these. They are not for users.
 extern "C" {
 /// Says that the atomic access through the result has the given scope.
@@ -112,3 +114,5 @@ inline void atomic_fence(memory_order order, memory_scope scope = memory_scope::
 }
 
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>

@@ -4,6 +4,8 @@
 
 #include <kiln/item.hpp>
 
+#include <kiln/detail/hide_macros.h>
+
 // The compiler replaces these. They are not for users.
 extern "C" {
 unsigned __kiln_subgroup_shuffle(unsigned value, unsigned lane) noexcept;
@@ -155,3 +157,5 @@ T group_exclusive_scan(T value, T first = T{}, Op op = {}) {
 } // namespace kiln
 
 #undef KILN_DETAIL_LOCAL
+
+#include <kiln/detail/restore_macros.h>

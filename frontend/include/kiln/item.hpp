@@ -3,6 +3,8 @@
 
 #include <kiln/view.hpp>
 
+#include <kiln/detail/hide_macros.h>
+
 // The compiler replaces these. They are not for users.
 extern "C" {
 [[gnu::const]] kiln::size_t __kiln_global_id(unsigned) noexcept;
@@ -50,3 +52,5 @@ T *dynamic_local() {
 inline size_t dynamic_local_bytes() { return __kiln_dynamic_local_bytes(); }
 
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>

@@ -1,6 +1,8 @@
 // The target that the source is being compiled for. A host compiler sees only the enums.
 #pragma once
 
+#include <kiln/detail/hide_macros.h>
+
 namespace kiln {
 
 enum class backend { opencl, level_zero, vulkan, cuda, hip, host };
@@ -48,3 +50,5 @@ using real = float;
 #endif
 
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>

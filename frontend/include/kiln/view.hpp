@@ -1,6 +1,8 @@
 // kiln::view: a strided array of one or more dimensions, the same type in kernels and on the host.
 #pragma once
 
+#include <kiln/detail/hide_macros.h>
+
 namespace kiln {
 
 using size_t = decltype(sizeof(0));
@@ -85,3 +87,5 @@ private:
 };
 
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>

@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <kiln/detail/hide_macros.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -279,4 +281,6 @@ void kiln_event_release(kiln_event *event);
 #ifdef __cplusplus
 }
 #endif
+#include <kiln/detail/restore_macros.h>
+
 #endif

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include <kiln/detail/hide_macros.h>
+
 /* What kiln_queue_adopt takes on any Vulkan device. Its instance must be of Vulkan 1.2 or later. Kiln submits
  * to the queue only inside its own calls; keep those apart from other submissions to it, as Vulkan demands.
  */
@@ -17,5 +19,7 @@ typedef struct kiln_vulkan_queue {
   const void *device_create_info;
   uint64_t reserved[4]; /* Zeros. */
 } kiln_vulkan_queue;
+
+#include <kiln/detail/restore_macros.h>
 
 #endif

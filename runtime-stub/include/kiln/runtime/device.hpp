@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include <kiln/detail/hide_macros.h>
+
 namespace kiln {
 
 class error : public std::runtime_error {
@@ -225,3 +227,5 @@ template <>
 struct std::hash<kiln::device> {
   std::size_t operator()(const kiln::device &device) const { return std::hash<std::string>()(device.id()); }
 };
+
+#include <kiln/detail/restore_macros.h>

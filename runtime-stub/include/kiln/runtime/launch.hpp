@@ -5,6 +5,8 @@
 
 #include <concepts>
 
+#include <kiln/detail/hide_macros.h>
+
 namespace kiln {
 namespace detail {
 
@@ -126,3 +128,5 @@ private:
 };
 
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>

@@ -6,6 +6,8 @@
 
 #include <bit>
 
+#include <kiln/detail/hide_macros.h>
+
 namespace kiln {
 
 /// What became of one variant of a kernel on one device.
@@ -183,6 +185,14 @@ event launch_embedded(library_opener open, std::size_t kernel, const launch &ite
   return launch_kernel(opened(open), kernel, items, {args...});
 }
 
+/// A default argument.
+template <class T>
+struct alignas(T) bytes_of {
+  unsigned char bytes[sizeof(T)];
+  /// memmove makes an object of the bytes.
+  const T &get() { return *static_cast<const T *>(__builtin_memmove(bytes, bytes, sizeof(T))); }
+};
+
 /// Compares template arguments whose types may differ, as 4 and 4U do.
 template <auto Given, auto Built>
 concept same_value = (std::is_integral_v<decltype(Given)> && std::is_integral_v<decltype(Built)> &&
@@ -191,3 +201,5 @@ concept same_value = (std::is_integral_v<decltype(Given)> && std::is_integral_v<
 
 } // namespace detail
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>

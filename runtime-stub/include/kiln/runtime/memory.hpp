@@ -7,6 +7,8 @@
 #include <concepts>
 #include <span>
 
+#include <kiln/detail/hide_macros.h>
+
 namespace kiln {
 namespace detail {
 
@@ -289,3 +291,5 @@ private:
 };
 
 } // namespace kiln
+
+#include <kiln/detail/restore_macros.h>
