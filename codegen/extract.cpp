@@ -24,8 +24,7 @@ public:
       if (const auto *function = dyn_cast<Function>(from))
         copyBody(*function, cast<Function>(*to));
       else
-        cast<GlobalVariable>(to)->setInitializer(
-            MapValue(cast<GlobalVariable>(from)->getInitializer(), copies, flags, nullptr, this));
+        copyValue(cast<GlobalVariable>(*from), cast<GlobalVariable>(*to));
     }
     return result;
   }
@@ -60,6 +59,17 @@ public:
   }
 
 private:
+  /// A constant that is set at start-up brings along the function that sets it.
+  void copyValue(const GlobalVariable &from, GlobalVariable &to) {
+    to.setInitializer(MapValue(from.getInitializer(), copies, flags, nullptr, this));
+    if (from.isConstant())
+      return;
+    for (const User *user : to_vector(from.users()))
+      if (const auto *call = dyn_cast<IntrinsicInst>(user);
+          call && call->getIntrinsicID() == Intrinsic::invariant_start && call->getModule() != &into)
+        MapValue(call->getFunction(), copies, flags, nullptr, this);
+  }
+
   void copyBody(const Function &from, Function &to) {
     for (const auto &[original, copy] : zip(from.args(), to.args()))
       copies[&original] = &copy;

@@ -7,8 +7,10 @@
 #include "codegen/lower/lower.hpp"
 #include "codegen/math.hpp"
 #include "targets/backend.hpp"
+#include "targets/support.hpp"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Object/ObjectFile.h>
@@ -27,6 +29,41 @@ Error checkImports(StringRef bytes, ArrayRef<const char *> imports) {
       return internalError("the binary needs the undefined symbol " + name);
   return Error::success();
 }
+
+/// For as long as it lives, takes note of a stack that is too large, and passes on all other diagnostics.
+class StackWatcher {
+public:
+  explicit StackWatcher(LLVMContext &context)
+      : context(context), next(context.getDiagnosticHandlerCallBack()),
+        nextData(context.getDiagnosticContext()) {
+    context.setDiagnosticHandlerCallBack(handle, this);
+  }
+  ~StackWatcher() { context.setDiagnosticHandlerCallBack(next, nextData); }
+  StackWatcher(const StackWatcher &) = delete;
+  StackWatcher &operator=(const StackWatcher &) = delete;
+
+  Error check() const {
+    return needed == 0 ? Error::success() : make_error<PrivateMemoryError>(needed, limit);
+  }
+
+private:
+  static void handle(const DiagnosticInfo *info, void *data) {
+    auto &self = *static_cast<StackWatcher *>(data);
+    if (const auto *stack = dyn_cast<DiagnosticInfoStackSize>(info);
+        stack && info->getSeverity() == DS_Error) {
+      self.needed = std::max(self.needed, stack->getStackSize());
+      self.limit = stack->getStackLimit();
+    } else if (self.next) {
+      self.next(info, self.nextData);
+    }
+  }
+
+  LLVMContext &context;
+  DiagnosticHandler::DiagnosticHandlerTy next;
+  void *nextData;
+  uint64_t needed = 0;
+  uint64_t limit = 0;
+};
 
 } // namespace
 
@@ -102,8 +139,10 @@ Expected<std::string> generateCode(Unit &unit, TargetMachine &machine, CodeGenFi
   passes.add(new TargetLibraryInfoWrapperPass(library));
   if (machine.addPassesToEmitFile(passes, out, nullptr, type))
     return internalError("LLVM cannot write this kind of file for " + machine.getTargetTriple().str());
+  const StackWatcher stack(unit.module.getContext());
   passes.run(unit.module);
-
+  if (Error error = stack.check())
+    return error;
   return code.str().str();
 }
 
@@ -122,7 +161,7 @@ Expected<std::string> linkSharedObject(StringRef object, ArrayRef<const char *> 
   // A failed print leaves its exit code at 0. The table of sections comes last, so parsing shows the loss.
   if (linked &&
       errorToBool(object::ObjectFile::createObjectFile(MemoryBufferRef(*linked, "kernel")).takeError()))
-    return inputError("ld.lld could not write all of its output; the folder for temporary files may be full");
+    return inputError("ld.lld could not write all of its output; memory may be short");
   return linked;
 }
 

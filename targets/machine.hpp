@@ -27,6 +27,7 @@ detail::Descriptor gpuMachineView(const detail::Descriptor &target);
 llvm::Error linkDeviceMath(Unit &unit, const std::string &path,
                            llvm::function_ref<std::string(llvm::StringRef, bool)> rename);
 
+/// Gives a PrivateMemoryError if the machine has no room for the stack.
 llvm::Expected<std::string> generateCode(Unit &unit, llvm::TargetMachine &machine,
                                          llvm::CodeGenFileType type);
 

@@ -4,48 +4,14 @@
 #include "codegen/math.hpp"
 #include "codegen/prepare/prepare.hpp"
 
-#include <dlfcn.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 namespace kiln {
 using namespace llvm;
 namespace {
-
-// The compiler runs on the host, so its own long double is the kernel's.
-constexpr unsigned longDoubleBytes = 10;
-
-APFloat converted(APFloat value, const fltSemantics &format) {
-  bool inexact = false;
-  value.convert(format, APFloat::rmNearestTiesToEven, &inexact);
-  return value;
-}
-
-/// LLVM folds only some math functions, and none in long double. The C library has them all.
-Constant *evaluate(const CallInst &call) {
-  const Function *callee = call.getCalledFunction();
-  if (!callee || !call.getType()->isFloatingPointTy() || call.arg_empty() ||
-      !all_of(call.args(), IsaPred<ConstantFP>))
-    return nullptr;
-  const StringRef name = isNamedMath(callee->getIntrinsicID())
-                             ? Intrinsic::getBaseName(callee->getIntrinsicID()).split('.').second
-                             : commonMathName(*callee);
-  void *function = name.empty() ? nullptr : dlsym(RTLD_DEFAULT, (name + "l").str().c_str());
-  if (!function)
-    return nullptr;
-
-  std::array<long double, 2> operands{};
-  for (const auto &[operand, argument] : zip(operands, call.args()))
-    StoreIntToMemory(
-        converted(cast<ConstantFP>(argument)->getValueAPF(), APFloat::x87DoubleExtended()).bitcastToAPInt(),
-        reinterpret_cast<uint8_t *>(&operand), longDoubleBytes);
-  const long double result =
-      call.arg_size() == 1
-          ? reinterpret_cast<long double (*)(long double)>(function)(operands[0])
-          : reinterpret_cast<long double (*)(long double, long double)>(function)(operands[0], operands[1]);
-  APInt bits(longDoubleBytes * 8, 0);
-  LoadIntFromMemory(bits, reinterpret_cast<const uint8_t *>(&result), longDoubleBytes);
-  return ConstantFP::get(call.getType(),
-                         converted({APFloat::x87DoubleExtended(), bits}, call.getType()->getFltSemantics()));
-}
 
 /// Clang makes these intrinsics itself, unless the call went through a pointer.
 void recognizePrimitives(Function &function) {
@@ -65,12 +31,33 @@ void recognizePrimitives(Function &function) {
 
 bool foldCalls(Function &function) {
   bool changed = false;
-  for (CallInst *call : collect<CallInst>(function))
-    if (Constant *value = evaluate(*call)) {
+  for (CallInst *call : collect<CallInst>(function)) {
+    if (!call->getCalledFunction() || !all_of(call->args(), IsaPred<ConstantFP, ConstantInt>))
+      continue;
+    const auto arguments = map_to_vector(call->args(), [](Value *each) { return cast<Constant>(each); });
+    Constant *secondResult = nullptr;
+    if (Constant *value = evaluateMath(*call->getCalledFunction(), arguments, secondResult)) {
       replaceAndErase(*call, value);
       changed = true;
     }
+  }
   return changed;
+}
+
+/// Asks for each loop that computes in long double to be unrolled, whatever else it holds. Returns whether
+/// there is one.
+bool markLongDoubleLoops(Function &function) {
+  SmallPtrSet<const BasicBlock *, 4> blocks;
+  for (const Instruction &instruction : instructions(function))
+    if (involves(instruction, [](Type *type) { return type->isX86_FP80Ty(); }))
+      blocks.insert(instruction.getParent());
+  if (blocks.empty())
+    return false;
+  const LoopInfo loops{DominatorTree(function)};
+  for (const BasicBlock *block : blocks)
+    if (Loop *loop = loops.getLoopFor(block))
+      addStringMetadataToLoop(loop, "llvm.loop.unroll.full");
+  return true;
 }
 
 } // namespace
@@ -81,9 +68,7 @@ Error foldConstantMath(Unit &unit) {
   recognizePrimitives(entry);
   while (foldCalls(entry))
     FunctionPipeline(unit, propagate).run(entry);
-  if (any_of(instructions(entry), [](const Instruction &each) {
-        return involves(each, [](Type *type) { return type->isX86_FP80Ty(); });
-      }))
+  if (markLongDoubleLoops(entry))
     FunctionPipeline(unit, "loop(loop-rotate,loop-unroll-full)," + propagate).run(entry);
   return Error::success();
 }

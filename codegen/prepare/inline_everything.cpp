@@ -1,8 +1,10 @@
+#include "codegen/huge_switch.hpp"
 #include "codegen/ir.hpp"
 #include "codegen/llvm_passes.hpp"
 #include "codegen/prepare/prepare.hpp"
 
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 namespace kiln {
 using namespace llvm;
@@ -12,6 +14,7 @@ namespace {
 constexpr StringLiteral helperCleanUp = "sroa,instsimplify,simplifycfg<no-speculate-blocks>";
 constexpr StringLiteral kernelCleanUp = "lower-expect,sroa,early-cse<memssa>,sccp,instsimplify,"
                                         "simplifycfg<no-speculate-blocks>,sroa,early-cse,adce";
+constexpr StringLiteral hugeCleanUp = "lower-expect,sroa,early-cse<memssa>,sccp,instsimplify,sroa,sccp,adce";
 
 /// std::sort stops partitioning at twice the logarithm of its length.
 constexpr unsigned introsortDepth = 128;
@@ -29,16 +32,17 @@ public:
   Error run(Function &entry) {
     if (Error error = flatten(entry))
       return error;
-    cleanKernel.run(entry);
+    clean(entry, cleanKernel);
     // An indirect call may resolve only once its target's call has been inlined and cleaned.
     for (unsigned round = 0; round < 64; ++round) {
-      resolveIndirectCalls(entry);
+      const bool resolved = resolveIndirectCalls(entry, false);
       Expected<bool> changed = inlineCalls(entry);
       if (!changed)
         return changed.takeError();
-      if (!*changed)
+      // Inlining may yet show what a variable holds, so this comes last.
+      if (!*changed && !resolved && !resolveIndirectCalls(entry, true))
         break;
-      cleanKernel.run(entry);
+      clean(entry, cleanKernel);
     }
     // What __builtin_constant_p could not prove by now is not constant.
     if (any_of(unit.module, [](const Function &function) {
@@ -46,12 +50,19 @@ public:
                  function.getIntrinsicID() == Intrinsic::objectsize;
         })) {
       FunctionPipeline(unit, "lower-constant-intrinsics").run(entry);
-      cleanKernel.run(entry);
+      clean(entry, cleanKernel);
     }
     return Error::success();
   }
 
 private:
+  void clean(Function &function, FunctionPipeline &usual) {
+    if (!hasHugeSwitch(function))
+      return usual.run(function);
+    FunctionPipeline(unit, hugeCleanUp, CLibrary::Present).run(function);
+    removeUnreachableBlocks(function);
+  }
+
   Error flatten(Function &function) {
     if (!visited.insert(&function).second)
       return Error::success();
@@ -59,7 +70,7 @@ private:
     if (Error error = inlineCalls(function).takeError())
       return error;
     if (!isEntry(function))
-      cleanHelper.run(function);
+      clean(function, cleanHelper);
     if (function.getName().starts_with("_ZSt16__introsort_loop")) {
       replaceRecursionWithStack(function, introsortDepth);
       recursive.erase(&function);

@@ -4,7 +4,11 @@
 
 #include "codegen/unit.hpp"
 
+#include <llvm/IR/Intrinsics.h>
+
 namespace llvm {
+class CallInst;
+class Constant;
 class Function;
 } // namespace llvm
 
@@ -24,25 +28,47 @@ llvm::Error hoistLocalVariables(Unit &unit);
 /// Replaces the calls with which the library gives up (`assert`, `std::__throw_*`, `abort`) with Fail.
 llvm::Error markFailures(Unit &unit);
 
+/// Runs the code that would set const variables at start-up, and makes them constants. One that depends on
+/// run time stays as it is, and gets the attribute below.
+llvm::Error settleConstants(Unit &unit);
+
+/// Its value says what the variable's initializer does, such as "calls 'rand'".
+inline constexpr llvm::StringLiteral unsettledAttribute = "kiln.unsettled";
+
 /// Inlines every call and cleans up, until nothing changes. Leaves only recursive calls, indirect calls
 /// that did not resolve, and calls of undefined functions.
 llvm::Error inlineEverything(Unit &unit);
 
-/// Turns indirect calls through a choice of functions or a constant table into direct ones.
-void resolveIndirectCalls(llvm::Function &function);
+/// Turns indirect calls through a choice of functions or a constant table into direct ones, and with
+/// `alsoStored` those through a pointer in a variable. Returns whether there was one.
+bool resolveIndirectCalls(llvm::Function &function, bool alsoStored);
 
 /// Replaces a function's calls of itself with jumps and a stack of `depth` frames. Expects a function
 /// without a result, whose variables in memory hold nothing that differs between frames.
 void replaceRecursionWithStack(llvm::Function &function, unsigned depth);
 
+/// Leaves no intrinsic on vectors, and none of those that only Clang's vector builtins make.
+llvm::Error expandVectorBuiltins(Unit &unit);
+
+/// The value of a function of <cmath> for constant arguments; null for any other call. One such as `frexp`
+/// sets `secondResult` to what it would store through its last argument.
+llvm::Constant *evaluateMath(const llvm::Function &callee, llvm::ArrayRef<llvm::Constant *> arguments,
+                             llvm::Constant *&secondResult);
+
 /// Evaluates math functions of constants, and the short loops over constants in `long double` that the
 /// distributions of <random> have.
 llvm::Error foldConstantMath(Unit &unit);
+
+/// Whether the back ends know this intrinsic.
+bool isPortable(llvm::Intrinsic::ID id);
 
 /// Reports the first thing in the inlined kernel that no device can run.
 llvm::Error refuseHostOnlyCode(Unit &unit);
 
 llvm::Error refuseHugeVariables(Unit &unit);
+
+/// Where the largest of an item's variables is used; the kernel's own place if it has none.
+Site siteOfLargestVariable(const Unit &unit);
 
 /// Replaces the addresses of functions, which can no longer be called, with distinct numbers.
 llvm::Error numberFunctions(Unit &unit);
@@ -54,6 +80,9 @@ llvm::Error nameMathCalls(Unit &unit);
 /// Moves each Scoped call onto its atomic instruction, and makes every atomic relaxed, with Fence calls
 /// around it for its order.
 llvm::Error relaxAtomics(Unit &unit);
+
+/// Replaces a call of Print with a record in the status buffer. It may add calls of Fail.
+llvm::Error lowerPrint(Unit &unit, llvm::CallInst &call);
 
 /// Fills the variant's table of messages. Leaves no Fail or Print: each writes to the status buffer, and a
 /// failure ends in Stop.

@@ -31,54 +31,6 @@ bool allocates(StringRef symbol) {
          is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"}, symbol);
 }
 
-/// Whether the back ends know this intrinsic.
-bool isPortable(Intrinsic::ID id) {
-  switch (id) {
-  case Intrinsic::abs:
-  case Intrinsic::assume:
-  case Intrinsic::bitreverse:
-  case Intrinsic::bswap:
-  case Intrinsic::ctlz:
-  case Intrinsic::ctpop:
-  case Intrinsic::cttz:
-  case Intrinsic::experimental_noalias_scope_decl:
-  case Intrinsic::fshl:
-  case Intrinsic::fshr:
-  case Intrinsic::invariant_end:
-  case Intrinsic::invariant_start:
-  case Intrinsic::lifetime_end:
-  case Intrinsic::lifetime_start:
-  case Intrinsic::memcpy:
-  case Intrinsic::memcpy_inline:
-  case Intrinsic::memmove:
-  case Intrinsic::memset:
-  case Intrinsic::memset_inline:
-  case Intrinsic::ptrmask:
-  case Intrinsic::sadd_sat:
-  case Intrinsic::sadd_with_overflow:
-  case Intrinsic::scmp:
-  case Intrinsic::smax:
-  case Intrinsic::smin:
-  case Intrinsic::smul_with_overflow:
-  case Intrinsic::ssub_sat:
-  case Intrinsic::ssub_with_overflow:
-  case Intrinsic::stackrestore: // The array of run-time length that it belongs to is reported.
-  case Intrinsic::stacksave:
-  case Intrinsic::threadlocal_address: // Its variable is reported.
-  case Intrinsic::uadd_sat:
-  case Intrinsic::uadd_with_overflow:
-  case Intrinsic::ucmp:
-  case Intrinsic::umax:
-  case Intrinsic::umin:
-  case Intrinsic::umul_with_overflow:
-  case Intrinsic::usub_sat:
-  case Intrinsic::usub_with_overflow:
-    return true;
-  default:
-    return isMathPrimitive(id) || isNamedMath(id);
-  }
-}
-
 Refusal typeInfoRefusal() {
   return {"reads a 'typeid' at run time", "compare types with std::is_same_v, or give them tags"};
 }
@@ -135,9 +87,13 @@ std::optional<Refusal> refuseGlobals(const Value &value, SmallPtrSetImpl<const V
     std::string name = demangle(global->getName());
     if (StringRef guarded = name; guarded.consume_front("guard variable for "))
       name = guarded.str();
+    if (global->hasAttribute(unsettledAttribute))
+      return Refusal{"uses the global or static variable '" + name + "', which is set at run time",
+                     "its initializer " + global->getAttribute(unsettledAttribute).getValueAsString().str() +
+                         "; pass the value as a parameter"};
     if (!global->isConstant())
       return Refusal{"uses the global or static variable '" + name + "', which is mutable or set at run time",
-                     "make it constexpr, or pass it as a parameter"};
+                     "make it const, or pass it as a parameter"};
     if (!global->hasInitializer())
       return Refusal{"uses the variable '" + name + "', which is not defined",
                      "define it in a header or in one of the library's sources"};
@@ -191,6 +147,53 @@ std::optional<Refusal> refuseOperation(const Instruction &instruction) {
 }
 
 } // namespace
+
+bool isPortable(Intrinsic::ID id) {
+  switch (id) {
+  case Intrinsic::abs:
+  case Intrinsic::assume:
+  case Intrinsic::bitreverse:
+  case Intrinsic::bswap:
+  case Intrinsic::ctlz:
+  case Intrinsic::ctpop:
+  case Intrinsic::cttz:
+  case Intrinsic::experimental_noalias_scope_decl:
+  case Intrinsic::fshl:
+  case Intrinsic::fshr:
+  case Intrinsic::invariant_end:
+  case Intrinsic::invariant_start:
+  case Intrinsic::lifetime_end:
+  case Intrinsic::lifetime_start:
+  case Intrinsic::memcpy:
+  case Intrinsic::memcpy_inline:
+  case Intrinsic::memmove:
+  case Intrinsic::memset:
+  case Intrinsic::memset_inline:
+  case Intrinsic::ptrmask:
+  case Intrinsic::sadd_sat:
+  case Intrinsic::sadd_with_overflow:
+  case Intrinsic::scmp:
+  case Intrinsic::smax:
+  case Intrinsic::smin:
+  case Intrinsic::smul_with_overflow:
+  case Intrinsic::ssub_sat:
+  case Intrinsic::ssub_with_overflow:
+  case Intrinsic::stackrestore: // The array of run-time length that it belongs to is reported.
+  case Intrinsic::stacksave:
+  case Intrinsic::threadlocal_address: // Its variable is reported.
+  case Intrinsic::uadd_sat:
+  case Intrinsic::uadd_with_overflow:
+  case Intrinsic::ucmp:
+  case Intrinsic::umax:
+  case Intrinsic::umin:
+  case Intrinsic::umul_with_overflow:
+  case Intrinsic::usub_sat:
+  case Intrinsic::usub_with_overflow:
+    return true;
+  default:
+    return isMathPrimitive(id) || isNamedMath(id);
+  }
+}
 
 Error refuseHostOnlyCode(Unit &unit) {
   SmallPtrSet<const Value *, 32> seen;

@@ -3,62 +3,153 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 namespace kiln {
 using namespace llvm;
 namespace {
 
-using Callees = SmallSetVector<Function *, 8>;
+SmallVector<const Value *> objectsAt(const Value *address) {
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(address, objects, nullptr, 0);
+  return objects;
+}
 
-void addTableEntries(Constant &table, const FunctionType *type, Callees &callees) {
-  if (auto *function = dyn_cast<Function>(&table)) {
-    if (function->getFunctionType() == type)
-      callees.insert(function);
-  } else if (!isa<GlobalValue>(table)) {
-    for (const Use &entry : table.operands())
-      addTableEntries(cast<Constant>(*entry), type, callees);
+bool isTable(const Value *object) {
+  const auto *table = dyn_cast<GlobalVariable>(object);
+  return table && table->isConstant() && table->hasInitializer();
+}
+
+/// Whether `value` is read from an item's variables or from constants, which only the kernel's code fills.
+bool isReadFromOwnMemory(const Value *value) {
+  const auto *load = dyn_cast<LoadInst>(value);
+  return load && all_of(objectsAt(load->getPointerOperand()),
+                        [](const Value *object) { return isa<AllocaInst>(object) || isTable(object); });
+}
+
+/// Where the address of a function may come from. In a pointer to a member it is an integer, and an odd one
+/// stands for a place in the object's virtual table.
+struct CalleeSources {
+  SmallSetVector<Function *, 8> functions;
+  bool mayBeOdd = false;
+  bool isStored = false;  ///< It went through memory, so it may be any function whose address is taken.
+  bool isForeign = false; ///< It may come from the host.
+  SmallVector<LoadInst *> unusedLookups; ///< In virtual tables that the object does not have.
+
+  explicit CalleeSources(Value &address) { trace(address); }
+
+private:
+  void trace(Value &value) {
+    if (!seen.insert(&value).second)
+      return;
+    if (auto *function = dyn_cast<Function>(&value))
+      functions.insert(function);
+    else if (const auto *number = dyn_cast<ConstantInt>(&value))
+      mayBeOdd |= number->getValue()[0];
+    else if (const auto *data = dyn_cast<ConstantDataSequential>(&value))
+      mayBeOdd |= any_of(data->getRawDataValues(), [](char byte) { return (byte & 1) != 0; });
+    else if (auto *load = dyn_cast<LoadInst>(&value))
+      traceLoad(*load);
+    else if (auto *choice = dyn_cast<SelectInst>(&value))
+      for (Value *operand : {choice->getTrueValue(), choice->getFalseValue()})
+        trace(*operand);
+    else if (isa<PHINode, IntToPtrInst, PtrToIntInst, ExtractValueInst, InsertValueInst, ConstantAggregate,
+                 ConstantExpr>(value))
+      for (Value *operand : cast<User>(value).operand_values())
+        trace(*operand);
+    else
+      isForeign |= !isa<Constant>(value);
   }
+
+  void traceLoad(LoadInst &load) {
+    using namespace PatternMatch;
+    Value *virtualTable = nullptr;
+    Value *member = nullptr;
+    if (match(load.getPointerOperand(), m_PtrAdd(m_Value(virtualTable), m_Sub(m_Value(member), m_One()))))
+      return traceLookup(load, *virtualTable, CalleeSources(*member));
+    for (const Value *object : objectsAt(load.getPointerOperand()))
+      if (isTable(object))
+        trace(*const_cast<Constant *>(cast<GlobalVariable>(object)->getInitializer()));
+      else if (isa<AllocaInst>(object) || isReadFromOwnMemory(object))
+        isStored = true;
+      else
+        isForeign = true;
+  }
+
+  /// The branch of a call through a pointer to a member that is taken if the member is virtual.
+  void traceLookup(LoadInst &lookup, const Value &virtualTable, const CalleeSources &member) {
+    const bool mayBeVirtual = member.mayBeOdd || member.isStored;
+    const bool hasTables = any_of(lookup.getModule()->globals(), [](const GlobalVariable &global) {
+      return global.getName().starts_with("_ZTV");
+    });
+    const auto *read = dyn_cast<LoadInst>(&virtualTable);
+    // A parameter's type has no virtual functions.
+    const bool isOfParameter = read && all_of(objectsAt(read->getPointerOperand()), IsaPred<Argument>);
+    isStored |= mayBeVirtual;
+    if (!mayBeVirtual || !hasTables || isOfParameter)
+      unusedLookups.push_back(&lookup);
+    else
+      isForeign |= !all_of(objectsAt(&virtualTable), [](const Value *object) {
+        return isTable(object) || isReadFromOwnMemory(object);
+      });
+  }
+
+  SmallPtrSet<const Value *, 16> seen;
+};
+
+bool liesWithin(const CallInst &call, const Function &function) {
+  for (const DILocation *frame = call.getDebugLoc(); frame; frame = frame->getInlinedAt())
+    if (frame->getScope()->getSubprogram() == function.getSubprogram())
+      return true;
+  return false;
 }
 
 /// Every function that the call may reach; none if that is not known.
-Callees possibleCallees(const CallInst &call) {
-  Callees callees;
-  SmallVector<const Value *> sources;
-  getUnderlyingObjects(call.getCalledOperand(), sources, nullptr, 0);
-  for (const Value *source : sources) {
-    if (isa<Function, ConstantPointerNull, UndefValue>(source)) {
-      addTableEntries(*const_cast<Constant *>(cast<Constant>(source)), call.getFunctionType(), callees);
-      continue;
-    }
-    const auto *load = dyn_cast<LoadInst>(source);
-    if (!load)
-      return {};
-    SmallVector<const Value *> tables;
-    getUnderlyingObjects(load->getPointerOperand(), tables, nullptr, 0);
-    for (const Value *object : tables) {
-      const auto *table = dyn_cast<GlobalVariable>(object);
-      if (!table || !table->isConstant() || !table->hasInitializer())
-        return {};
-      addTableEntries(*const_cast<Constant *>(table->getInitializer()), call.getFunctionType(), callees);
-    }
+SmallVector<Function *> possibleCallees(CallInst &call, const CalleeSources &sources) {
+  SmallVector<Function *> callees;
+  if (!sources.isStored)
+    callees.assign(sources.functions.begin(), sources.functions.end());
+  else // The deleting destructor in each virtual table is left out: no kernel can call it.
+    for (Function &function : *call.getModule())
+      if (function.hasAddressTaken() && !function.getName().ends_with("D0Ev"))
+        callees.push_back(&function);
+  erase_if(callees, [&](const Function *each) { return each->getFunctionType() != call.getFunctionType(); });
+  // Inlining such a call would bring it back each time.
+  const bool mayRecur =
+      sources.isStored && any_of(callees, [&](const Function *each) { return liesWithin(call, *each); });
+  return sources.isForeign || mayRecur ? SmallVector<Function *>() : callees;
+}
+
+bool resolve(CallInst &call, bool alsoStored) {
+  const CalleeSources sources(*call.getCalledOperand());
+  const SmallVector<Function *> callees = possibleCallees(call, sources);
+  if (callees.empty() || (sources.isStored && !alsoStored))
+    return false;
+  for (Function *callee : drop_end(callees, sources.isStored ? 0 : 1))
+    promoteCallWithIfThenElse(call, callee);
+  if (sources.isStored) {
+    // Memory may also hold a copy of what the host wrote.
+    IRBuilder<> builder(&call);
+    callBuiltin(builder, Builtin::Fail,
+                {builder.CreateGlobalString("a pointer to a function holds none of the kernel's functions")});
+    replaceAndErase(call, PoisonValue::get(call.getType()));
+  } else {
+    call.setCalledOperand(callees.back());
   }
-  return callees;
+  for (LoadInst *lookup : sources.unusedLookups)
+    replaceAndErase(*lookup, Constant::getNullValue(lookup->getType()));
+  return true;
 }
 
 } // namespace
 
-void resolveIndirectCalls(Function &function) {
-  for (CallInst *call : collect<CallInst>(function)) {
-    if (!call->isIndirectCall())
-      continue;
-    const Callees callees = possibleCallees(*call);
-    if (callees.empty())
-      continue;
-    for (Function *callee : drop_end(callees))
-      promoteCallWithIfThenElse(*call, callee);
-    call->setCalledOperand(callees.back());
-  }
+bool resolveIndirectCalls(Function &function, bool alsoStored) {
+  bool changed = false;
+  for (CallInst *call : collect<CallInst>(function))
+    changed |= call->isIndirectCall() && resolve(*call, alsoStored);
+  return changed;
 }
 
 } // namespace kiln

@@ -22,9 +22,11 @@ struct Step : BackendResult {
   std::string bitcode{};
   Usage usage{};
   std::optional<Diagnostic> diagnostic{};
+  Site largestVariable{};
   std::string fault{};
+  std::string privateMisfit{};
 
-  bool failed() const { return diagnostic || !fault.empty(); }
+  bool failed() const { return diagnostic || !fault.empty() || !privateMisfit.empty(); }
 };
 
 /// Computes each key's step once, whichever thread asks first.
@@ -100,6 +102,7 @@ struct KernelBuild::Steps {
     }
     llvm::handleAllErrors(
         std::move(error), [&](const InputError &input) { step.diagnostic = input.diagnostic; },
+        [&](const PrivateMemoryError &misfit) { step.privateMisfit = misfit.message(); },
         [&](const llvm::ErrorInfoBase &other) { step.fault = other.message(); });
     return step;
   }
@@ -111,6 +114,7 @@ struct KernelBuild::Steps {
           return error;
         step.usage = analyzeUsage(unit);
         describeHeldAddresses(unit, step.usage);
+        step.largestVariable = siteOfLargestVariable(unit);
         if (llvm::Error error = settleDebugInfo(unit))
           return error;
         step.bitcode = toBitcode(unit.module);
@@ -223,6 +227,10 @@ struct KernelBuild::Steps {
     const std::string &bitcode = backend.preparesItself(job.options) ? kernel.bitcode : prepared().bitcode;
     for (const Descriptor &kind : backend.split(target.complete, usage)) {
       const Step &done = emitted({backend, kind, kernel, job.options, bitcode, variant, tuned});
+      if (!done.privateMisfit.empty())
+        return refuse(prepared().largestVariable.diagnose(kernel.signature.name, done.privateMisfit,
+                                                          "pass that memory as an array parameter"),
+                      job.skipUnfit, outcome);
       if (stops(done))
         return;
       for (const Binary &binary : done.binaries)

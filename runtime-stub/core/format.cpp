@@ -12,7 +12,8 @@ namespace {
 
 /// [[fill]align][sign][#][0][width][.precision][type]
 struct FieldSpec {
-  char fill = ' ', align = 0, sign = 0, type = 0;
+  std::string_view fill = " ";
+  char align = 0, sign = 0, type = 0;
   bool alternate = false, zeros = false;
   int width = 0, precision = -1;
 };
@@ -30,24 +31,37 @@ char takeOneOf(std::string_view &text, const char *choices) {
 int takeNumber(std::string_view &text) {
   int number = 0;
   while (const char digit = takeOneOf(text, "0123456789"))
-    number = std::min(number * 10 + (digit - '0'), 4096);
+    number = std::min(number * 10 + (digit - '0'), 1 << 20);
   return number;
 }
 
-FieldSpec parseSpec(std::string_view text) {
+/// A number, or "{N}" for the value with that index.
+int takeSize(std::string_view &text, std::span<const std::uint64_t> values) {
+  if (takeOneOf(text, "{") == 0)
+    return takeNumber(text);
+  const auto index = static_cast<std::size_t>(takeNumber(text));
+  takeOneOf(text, "}");
+  return index < values.size() ? static_cast<int>(values[index] % (1 << 20)) : 0;
+}
+
+/// Leaves `text` at the field's closing brace.
+FieldSpec takeSpec(std::string_view &text, std::span<const std::uint64_t> values) {
   FieldSpec spec;
-  if (text.size() > 1 && isOneOf(text[1], "<>^")) {
-    spec.fill = text.front();
-    text.remove_prefix(1);
+  std::size_t fillBytes = 1;
+  while (fillBytes < text.size() && (text[fillBytes] & 0xc0) == 0x80)
+    ++fillBytes;
+  if (fillBytes < text.size() && text[0] != '}' && isOneOf(text[fillBytes], "<>^")) {
+    spec.fill = {text.data(), fillBytes};
+    text.remove_prefix(fillBytes);
   }
   spec.align = takeOneOf(text, "<>^");
   spec.sign = takeOneOf(text, "+- ");
   spec.alternate = takeOneOf(text, "#") != 0;
   spec.zeros = takeOneOf(text, "0") != 0;
-  spec.width = takeNumber(text);
+  spec.width = takeSize(text, values);
   if (takeOneOf(text, ".") != 0)
-    spec.precision = takeNumber(text);
-  spec.type = text.empty() ? '\0' : text.back();
+    spec.precision = takeSize(text, values);
+  spec.type = takeOneOf(text, "aAbBcdeEfFgGosxX");
   return spec;
 }
 
@@ -66,7 +80,7 @@ std::string shortestDigits(double value, bool isFloat) {
 
 std::string floatDigits(double magnitude, bool isFloat, const FieldSpec &spec) {
   const bool hasType = isOneOf(spec.type, "aAeEfFgG");
-  const char format[]{'%', spec.alternate ? '#' : '-', '.', '*', hasType ? spec.type : 'g', '\0'};
+  const char format[]{'%', spec.alternate && hasType ? '#' : '-', '.', '*', hasType ? spec.type : 'g', '\0'};
   std::string digits = !hasType && spec.precision < 0 && std::isfinite(magnitude)
                            ? shortestDigits(magnitude, isFloat)
                            : detail::formatted(format, spec.precision, magnitude);
@@ -74,6 +88,8 @@ std::string floatDigits(double magnitude, bool isFloat, const FieldSpec &spec) {
     digits.erase(0, 2);
   for (char &c : digits)
     c = c == ',' ? '.' : c; // printf follows the program's locale.
+  if (spec.alternate && std::isfinite(magnitude) && digits.find('.') == std::string::npos)
+    digits.insert(std::min(digits.find('e'), digits.size()), 1, '.');
   return digits;
 }
 
@@ -103,6 +119,10 @@ void appendField(std::string &out, FieldSpec spec, char type, std::uint64_t bits
     setSign(std::signbit(value));
     body = floatDigits(std::fabs(value), type == 'f', spec);
     spec.zeros &= std::isfinite(value);
+  } else if (type == 't') {
+    for (; bits != 0; bits >>= 8)
+      body += static_cast<char>(bits);
+    isNumber = false;
   } else if (spec.type == 'c' || (type == 'c' && spec.type == 0)) {
     body.assign(1, static_cast<char>(bits));
     isNumber = false;
@@ -122,7 +142,8 @@ void appendField(std::string &out, FieldSpec spec, char type, std::uint64_t bits
   }
   const bool toRight = spec.align == '>' || (spec.align == 0 && isNumber);
   const std::size_t before = toRight ? padding : (spec.align == '^' ? padding / 2 : 0);
-  out.append(before, spec.fill).append(prefix).append(body).append(padding - before, spec.fill);
+  for (std::size_t i = 0; i <= padding; ++i)
+    out.append(i == before ? prefix.append(body) : spec.fill);
 }
 
 } // namespace
@@ -131,23 +152,21 @@ std::string formatMessage(std::string_view text, std::string_view types,
                           std::span<const std::uint64_t> values) {
   std::string out;
   std::size_t nextValue = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool isDoubled = isOneOf(text[i], "{}") && i + 1 < text.size() && text[i + 1] == text[i];
-    const std::size_t end = text[i] == '{' && !isDoubled ? text.find('}', i) : std::string_view::npos;
-    if (end == std::string_view::npos) {
-      out += text[i];
-      i += isDoubled ? 1 : 0;
+  while (!text.empty()) {
+    const char first = text.front();
+    text.remove_prefix(1);
+    if (first != '{' || takeOneOf(text, "{") != 0) {
+      out += first;
+      takeOneOf(text, first == '}' ? "}" : "");
       continue;
     }
-    std::string_view field = text.substr(i + 1, end - i - 1);
-    const bool isNumbered = !field.empty() && field.front() != ':';
-    const std::size_t index = isNumbered ? static_cast<std::size_t>(takeNumber(field)) : nextValue++;
-    takeOneOf(field, ":");
+    const bool isNumbered = !text.empty() && !isOneOf(text.front(), ":}");
+    const std::size_t index = isNumbered ? static_cast<std::size_t>(takeNumber(text)) : nextValue++;
+    takeOneOf(text, ":");
+    const FieldSpec spec = takeSpec(text, values);
+    takeOneOf(text, "}");
     if (index < types.size() && index < values.size())
-      appendField(out, parseSpec(field), types[index], values[index]);
-    else
-      out.append(text.substr(i, end + 1 - i));
-    i = end;
+      appendField(out, spec, types[index], values[index]);
   }
   return out;
 }

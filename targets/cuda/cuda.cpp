@@ -9,6 +9,7 @@
 #include "codegen/math.hpp"
 #include "targets/cuda/long_double_constants.hpp"
 #include "targets/machine.hpp"
+#include "targets/support.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CommandLine.h>
@@ -102,6 +103,17 @@ Error annotateKernels(Unit &unit) {
   return Error::success();
 }
 
+/// Otherwise only the launch would tell. A function's variables share the array `__local_depotN[BYTES]`.
+Error checkPrivateMemory(StringRef ptx) {
+  constexpr uint64_t limit = 512 << 10;
+  for (const StringRef rest : drop_begin(split(ptx, "__local_depot"))) {
+    StringRef size = rest.drop_while(isDigit);
+    if (uint64_t bytes = 0; size.consume_front("[") && !size.consumeInteger(10, bytes) && bytes > limit)
+      return make_error<PrivateMemoryError>(bytes, limit);
+  }
+  return Error::success();
+}
+
 class CudaBackend final : public Backend {
 public:
   Expected<Descriptor> complete(const Descriptor &given) const override {
@@ -147,7 +159,8 @@ public:
         {"lower-ids", lowerIds},
         {"lower-builtins", lowerCudaBuiltins},
         {"optimize", optimizeForGpu},
-        // After a loop with several entries, ptxas 13.0 takes a warp to be whole without waiting for its lanes.
+        // After a loop with several entries, ptxas 13.0 takes a warp to be whole without waiting for its
+        // lanes.
         {"make-loops-reducible", makeLoopsReducible},
         {"place-shared-memory", placeSharedMemory},
         {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
@@ -167,6 +180,8 @@ public:
     if (Error error = generateCode(unit, **machine, CodeGenFileType::AssemblyFile).moveInto(ptx.bytes))
       return error;
     keepFile(unit, "ptx", ptx.bytes);
+    if (Error error = checkPrivateMemory(ptx.bytes))
+      return error;
     if (unit.target.cubin == false || !toolkit().ptxas)
       return std::vector{ptx};
 

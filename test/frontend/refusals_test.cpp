@@ -83,6 +83,78 @@ extern const int table[4];
 )");
 }
 
+TEST_CASE("a constant that depends on run time is refused, with the reason") {
+  checkRefused(R"(
+int seed();
+int counter = 1;
+const int called = seed();
+const int derived = called + 1;
+const int read = counter;
+const int writing = ++counter;
+extern const int circle;
+const int round = circle + 1;
+const int circle = round + 1;
+int deep(int n) { return deep(n + 1) + 1; }
+const int endless = deep(0);
+struct Cache { mutable int hits; Cache() : hits(1) {} };
+const Cache cache;
+[[kiln::kernel]] void a(int *p) { *p = called; } // error: 'called', which is set at run time
+//^ note: its initializer calls 'seed()'
+[[kiln::kernel]] void b(int *p) { *p = derived; } // error: 'derived'
+//^ note: reads 'called'
+[[kiln::kernel]] void c(int *p) { *p = read; } // error: 'read'
+[[kiln::kernel]] void d(int *p) { *p = writing; } // error: 'writing'
+[[kiln::kernel]] void e(int *p) { *p = circle; } // error: 'circle'
+[[kiln::kernel]] void f(int *p) { *p = endless; } // error: 'endless'
+[[kiln::kernel]] void g(int *p) { *p = cache.hits; } // error: 'cache'
+[[kiln::kernel]] void h(int *p) { static const int first = *p; *p = first; } // error: first', which is set at run time
+[[kiln::kernel]] void i(int *p) { static const int id = kiln::global_id(0); *p = id; } // error: id', which is set
+)");
+}
+
+TEST_CASE("a constant may be set from those of other sources") {
+  const Workspace work;
+  work.write("other.cpp", "int twice(int x) { return 2 * x; }\nextern const int base = twice(1000);");
+  work.build("extern const int base;\nint twice(int);\nconst int sum = base + twice(21);\n"
+             "[[kiln::kernel]] void k(int *p) { *p = sum; }",
+             "other.cpp --target nvidia-sm90");
+  CHECK_THAT(work.assembly("k"), ContainsSubstring("2042"));
+}
+
+TEST_CASE("a kernel template that no source instantiates gets a warning") {
+  const Workspace work;
+  work.write("patterns.hpp", "template <class T> [[kiln::kernel]] void shared(T *) {}\n"
+                             "template <class T> [[kiln::kernel]] void forgotten(T *) {}");
+  work.write("other.cpp", "#include \"./patterns.hpp\"\ntemplate void shared(int *);");
+  const std::string source = R"(
+#include "patterns.hpp"
+[[kiln::kernel]] void abbreviated(auto *) {} // warning: 'abbreviated' has no explicit instantiation
+template <int N> [[kiln::kernel]] void declared() {} // warning: 'declared' has no explicit instantiation
+extern template void declared<1>();
+)";
+  const Run run = work.compile(source, "other.cpp --target host:cpu");
+  CHECK(run.status == 0);
+  checkDiagnostics(source, run.output);
+  CHECK_THAT(run.output, ContainsSubstring("patterns.hpp:2:42: warning") && !ContainsSubstring("'shared'"));
+}
+
+TEST_CASE("a pointer to a function that comes from the host calls nothing") {
+  const Workspace work;
+  work.build(R"(
+#include <cstring>
+int one() { return 1; }
+[[kiln::kernel]] void k(long address, int n) {
+  int (*own[2])() = {one, one};
+  std::memcpy(&own[n], &address, sizeof address);
+  kiln::print("{}", own[1]());
+})",
+             "--target host:cpu");
+  const std::string run = "kiln-rt run out/k.manifest.json k --range 1 --out result address=4096 ";
+  CHECK_THAT(work.succeed(run + "n=0"), ContainsSubstring("1"));
+  CHECK_THAT(work.run(run + "n=1").output,
+             ContainsSubstring("k.cpp:7: ") && ContainsSubstring("none of the kernel's"));
+}
+
 TEST_CASE("the host processor's own features are refused") {
   checkRefused(R"(
 [[kiln::kernel]] void wide(float *p) { *p = *p * 0.1L; } // error: 'long double'

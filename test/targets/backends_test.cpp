@@ -148,4 +148,68 @@ TEST_CASE("an AMD code object's metadata agrees with the manifest") {
   CHECK(work.succeed("llvm-nm --undefined-only " + file).empty());
 }
 
+TEST_CASE("a shuffle crosses the halves of a wavefront where the instruction does not") {
+  const Workspace work;
+  work.build("[[kiln::kernel]] void k(int *p) { p[kiln::global_id(0)] = "
+             "kiln::subgroup_shuffle(p[kiln::global_id(0)], "
+             "kiln::subgroup_lane() ^ 37); }",
+             "--target amd-gfx942 --target amd-gfx1100 --target hip:gpu,arch=gfx1100,subgroup_sizes=64 "
+             "--target hip:gpu,arch=gfx1030,subgroup_sizes=64");
+  for (const char *target : {"amd-gfx942", "amd-gfx1100"})
+    CHECK_THAT(work.assembly("k", target),
+               ContainsSubstring("ds_bpermute") && !ContainsSubstring("v_readlane"));
+  for (const std::string arch : {"gfx1100", "gfx1030"})
+    CHECK_THAT(work.assembly("k", "hip:gpu,arch=" + arch + ",subgroup_sizes=64"),
+               ContainsSubstring("v_readlane"));
+}
+
+TEST_CASE("AMD's float atomics are used only where they are exact in any memory") {
+  const Workspace work;
+  work.build(R"(
+[[kiln::kernel]] void far(float *p) { kiln::atomic_ref{p[kiln::global_id(0)]} += 0.5F; }
+[[kiln::kernel]] void near(float *p) {
+  [[kiln::local]] float sums[64];
+  kiln::atomic_ref{sums[kiln::local_id(0)]} += *p;
+  kiln::barrier();
+  *p = sums[0];
+})",
+             "--target amd-gfx942 --target amd-gfx90a --target amd-gfx1100");
+  CHECK_THAT(work.assembly("far", "amd-gfx942"), ContainsSubstring("global_atomic_add_f32"));
+  for (const char *target : {"amd-gfx90a", "amd-gfx1100"}) {
+    CHECK_THAT(work.assembly("far", target), ContainsSubstring("global_atomic_cmpswap"));
+    CHECK_THAT(work.assembly("near", target), ContainsSubstring("ds_add_f32"));
+  }
+}
+
+TEST_CASE("an AMD processor for which the code could be wrong is refused") {
+  const Workspace work;
+  const std::string source = "[[kiln::kernel]] void k(int *p) { *p = 1; }";
+  CHECK_THAT(work.compile(source, "--target hip:gpu,arch=gfx11-generic").output,
+             ContainsSubstring("unknown AMD processor"));
+  const bool isOld = work.succeed("kiln --version").find("LLVM 19") != std::string::npos;
+  CHECK(work.compile(source, "--target hip:gpu,arch=gfx1201").status == (isOld ? 1 : 0));
+}
+
+TEST_CASE("variables that a device has no room for are an error at their line") {
+  const Workspace work;
+  const auto [target, count] =
+      GENERATE(table<std::string, std::string>({{"amd-gfx942", "40000"}, {"nvidia-sm90", "140000"}}));
+  const std::string source = R"(
+[[kiln::kernel]] void k(int *p) {
+  int few[4] = {}; few[*p] = 1;
+  int many[COUNT]; many[p[1]] = few[p[2]]; *p = many[p[3]]; // error: bytes for an item's variables
+})";
+  const std::string flags = "-DCOUNT=" + count + " --target " + target;
+  const Run run = work.compile(source, flags);
+  CHECK(run.status == 1);
+  checkDiagnostics(source, run.output);
+  CHECK(work.build(source, flags + " --unfit skip")["kernels"][0]["skipped"].size() == 1);
+}
+
+TEST_CASE("a contracted multiply-add reaches an OpenCL driver as fma, whose precision is stated") {
+  const Workspace work;
+  work.build("[[kiln::kernel]] void k(float *p) { p[0] = p[1] * p[2] + p[3]; }", "--target opencl:gpu");
+  CHECK_THAT(work.assembly("k"), ContainsSubstring(" fma ") && !ContainsSubstring(" mad "));
+}
+
 } // namespace kiln::test

@@ -88,6 +88,67 @@ KILN_CASE(calls_that_resolve);
 }
 KILN_CASE(member_pointers);
 
+struct Counted {
+  u32 count;
+  u32 doubled(u32 x) const { return count * 2 + x; }
+  u32 masked(u32 x) const { return count & x; }
+};
+struct Padding {
+  u8 byte;
+};
+struct Derived : Padding, Counted {
+  u32 shifted(u32 x) const { return (count >> 3) + x + byte; }
+};
+
+[[kiln::kernel]] void chosen_member_functions(const u32 *in, u64 *out) {
+  using Method = u32 (Derived::*)(u32) const;
+  static constexpr Method table[] = {&Derived::doubled, &Derived::shifted, &Derived::masked};
+  const u32 x = in[item()];
+  const Derived object{{3}, {in[item() + 1]}};
+  const Method either = x % 2 != 0 ? Method{&Derived::masked} : &Derived::shifted;
+  Method own[] = {&Derived::masked, &Derived::doubled, &Derived::shifted};
+  own[x % 3] = either;
+  const auto *inMemory = reinterpret_cast<const Counted *>(in) + item();
+  out[item()] = mix((object.*either)(x), (object.*table[x % 3])(x), (object.*own[x / 3 % 3])(x),
+                    (inMemory->*(x % 5 != 0 ? &Counted::doubled : &Counted::masked))(7));
+}
+KILN_CASE(chosen_member_functions);
+
+struct Machine {
+  void (Machine::*state)(u32) = &Machine::idle;
+  u64 total = 0;
+
+  void idle(u32 x) { state = x % 2 != 0 ? &Machine::adding : &Machine::idle; }
+  void adding(u32 x) { total += x, state = &Machine::scaling; }
+  void scaling(u32 x) { total *= x % 7 + 1, state = &Machine::idle; }
+};
+
+[[kiln::kernel]] void state_machine(const u32 *in, u64 *out) {
+  Machine machine;
+  for (u32 i = 0; i < 12; ++i)
+    (machine.*machine.state)(in[item() + i]);
+  out[item()] = machine.total;
+}
+KILN_CASE(state_machine);
+
+struct Filter {
+  u32 strength = 5;
+  virtual u64 apply(u16 x) const { return x + strength; }
+  u64 bypass(u16 x) const { return x ^ strength; }
+};
+struct Amplifier final : Filter {
+  u64 apply(u16 x) const override { return u64{x} * strength; }
+};
+
+[[kiln::kernel]] void chosen_virtual_members(const u16 *in, u64 *out) {
+  const u16 x = in[item()];
+  const Filter plain;
+  const Amplifier amplifier;
+  const Filter &filter = x % 2 != 0 ? amplifier : plain;
+  out[item()] = mix(filter.apply(x), (filter.*(x % 3 != 0 ? &Filter::apply : &Filter::bypass))(x));
+}
+KILN_CASE(chosen_virtual_members);
+
 template <int N, class T>
 T horner(T x) {
   if constexpr (N == 0)

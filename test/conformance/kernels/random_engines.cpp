@@ -39,3 +39,21 @@ KILN_CASE(subtract_with_carry);
   real[item()] = std::uniform_real_distribution{0.0F, 2.0F}(engine);
 }
 KILN_CASE(distributions, .ulps = {3});
+
+// std::generate_canonical counts an engine's bits in long double, and loops until it has enough of them.
+[[kiln::kernel]] void canonical_from_several_draws(const u32 *in, u64 *out) {
+  std::minstd_rand small{in[item()]}, other{in[item() + 1]};
+  std::independent_bits_engine<std::minstd_rand, 8, u32> bytes{in[item()]};
+  std::linear_congruential_engine<u64, 6364136223846793005, 1, 0> wide{in[item()]};
+  out[item()] =
+      mix(std::bernoulli_distribution{0.3}(small), std::bernoulli_distribution{0.6}(wide),
+          std::generate_canonical<double, 32>(bytes) * 0x1p32, std::geometric_distribution{0.2}(other));
+}
+KILN_CASE(canonical_from_several_draws, .needsDouble = true);
+
+[[kiln::kernel]] void distributions_that_reject(const u32 *in, float *out) {
+  std::minstd_rand engine{in[item()]};
+  const double normal = std::normal_distribution{10.0, 1.0}(engine);
+  out[item()] = static_cast<float>(normal + std::gamma_distribution{2.5, 1.0}(engine));
+}
+KILN_CASE(distributions_that_reject, .range = {64, 1, 1}, .ulps = {1}, .needsDouble = true);
