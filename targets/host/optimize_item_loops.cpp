@@ -1,3 +1,4 @@
+#include "codegen/huge_switch.hpp"
 #include "codegen/llvm_passes.hpp"
 #include "codegen/llvm_version/llvm.hpp"
 #include "targets/host/host.hpp"
@@ -10,17 +11,29 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 namespace kiln::host {
 using namespace llvm;
 namespace {
 
-constexpr StringLiteral vectorizing =
-    "function(loop(loop-rotate,indvars),instcombine<no-verify-fixpoint>,simplifycfg,loop-vectorize,"
-    "infer-alignment,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,slp-vectorizer,vector-combine,"
-    "loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg,"
-    "dfa-jump-threading,simplifycfg)";
+/// The vectorizers take time for each pair of accesses, so they are spared more than this many.
+constexpr size_t mostAccesses = 512;
+
+size_t countAccesses(const BasicBlock &block) { return count_if(block, IsaPred<LoadInst, StoreInst>); }
+
+std::string vectorizing(const Module &module) {
+  const bool hasHugeBlock = any_of(module, [](const Function &function) {
+    return any_of(function, [](const BasicBlock &block) { return countAccesses(block) > mostAccesses; });
+  });
+  return std::string(
+             "function(loop(loop-rotate,indvars),instcombine<no-verify-fixpoint>,simplifycfg,"
+             "loop-vectorize,infer-alignment,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,") +
+         (hasHugeBlock ? "" : "slp-vectorizer,") +
+         "vector-combine,loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,"
+         "simplifycfg,dfa-jump-threading,simplifycfg)";
+}
 
 class ItemLoops {
 public:
@@ -31,6 +44,11 @@ public:
 
   void run() {
     for (Loop *loop : loops.getLoopsInPreorder()) {
+      size_t accesses = 0;
+      for (const BasicBlock *block : loop->blocks())
+        accesses += countAccesses(*block);
+      if (accesses > mostAccesses)
+        addStringMetadataToLoop(loop, "llvm.loop.isvectorized", 1);
       if (!findOptionMDForLoop(loop, itemLoopProperty))
         continue;
       hoistDivisions(*loop);
@@ -112,7 +130,6 @@ private:
   /// Tells the vectorizer that items do not depend on each other. It would take that as leave to reorder one
   /// item's interleaved accesses too, so where that could matter it is left to test for overlap itself.
   void markParallel(Loop &loop) {
-    constexpr size_t mostAccesses = 512;
     SmallVector<Instruction *> accesses;
     LoopBlocksRPO blocks(&loop);
     blocks.perform(&loops);
@@ -204,6 +221,19 @@ void unlockLocalAtomics(Module &module) {
   }
 }
 
+/// A huge switch becomes a table if it can. Returns whether one is left, whose function the code generator
+/// then does not optimize.
+bool settleHugeSwitches(Unit &unit) {
+  if (any_of(unit.module, hasHugeSwitch))
+    runModulePasses(unit, "always-inline,function(sroa,early-cse,simplifycfg<switch-to-lookup>,adce)");
+  for (Function &function : make_filter_range(unit.module, hasHugeSwitch)) {
+    function.removeFnAttr(Attribute::AlwaysInline);
+    function.addFnAttr(Attribute::NoInline);
+    function.addFnAttr(Attribute::OptimizeNone);
+  }
+  return any_of(unit.module, hasHugeSwitch);
+}
+
 } // namespace
 
 Error optimizeItemLoops(Unit &unit) {
@@ -213,12 +243,14 @@ Error optimizeItemLoops(Unit &unit) {
     runModulePasses(unit, "function(sroa,early-cse,simplifycfg)");
     return Error::success();
   }
+  if (settleHugeSwitches(unit))
+    return Error::success();
   // Only this level moves a branch that all items take alike out of their loop.
   runModulePasses(unit, "thinlto-pre-link<O3>,function(loop-simplify,lcssa)");
   for (Function *function : definitions(unit.module))
     ItemLoops(*function).run();
   runModulePasses(unit, "function(loop-mssa(simple-loop-unswitch<nontrivial>))");
-  runModulePasses(unit, vectorizing);
+  runModulePasses(unit, vectorizing(unit.module));
   unlockLocalAtomics(unit.module);
   return Error::success();
 }

@@ -1,5 +1,6 @@
 #include "targets/host/step.hpp"
 
+#include "codegen/huge_switch.hpp"
 #include "codegen/llvm_passes.hpp"
 #include "codegen/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
@@ -259,7 +260,7 @@ uint64_t Step::reserve(uint64_t bytes, Align alignment) {
 }
 
 Step makeStep(Unit &unit, Function &kernel, bool vectorize) {
-  return StepBuilder(unit, vectorize).run(kernel);
+  return StepBuilder(unit, vectorize && !hasHugeSwitch(kernel)).run(kernel);
 }
 
 } // namespace kiln::host

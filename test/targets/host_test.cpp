@@ -248,4 +248,22 @@ TEST_CASE("the host has subgroups of each size, and the last of a group may be s
 }
 
 } // namespace
+TEST_CASE("a huge switch, which is spared the optimizer, takes the right case") {
+  const Workspace work;
+  std::string values;
+  std::string statements;
+  for (int i = 0; i < 1100; ++i) {
+    values += "case " + std::to_string(i) + ": return " + std::to_string(i * i % 977) + ";\n";
+    statements += "case " + std::to_string(3 * i) + ": n *= " + std::to_string(i) + "; break;\n";
+  }
+  work.build("int table(int n) { switch (n) {" + values + "} return -1; }\n" +
+                 "[[kiln::kernel]] void lookup(int n) { kiln::print(\"<{}>\", table(n)); }\n" +
+                 "[[kiln::kernel]] void jump(int n) { switch (n) {" + statements +
+                 "} kiln::print(\"<{}>\", n); }",
+             "--target host:cpu,arch=x86-64");
+  const std::string run = "kiln-rt run out/k.manifest.json --range 1 --out result ";
+  CHECK_THAT(work.succeed(run + "lookup n=1000"), ContainsSubstring("<529>"));
+  CHECK_THAT(work.succeed(run + "jump n=3000"), ContainsSubstring("<3000000>"));
+}
+
 } // namespace kiln::test
