@@ -44,7 +44,8 @@ target_link_libraries(kiln-runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
 find_path(KILN_VULKAN_INCLUDE vulkan/vulkan_core.h)
 if(KILN_VULKAN_INCLUDE)
   target_sources(kiln-runtime PRIVATE
-    vulkan/driver.cpp vulkan/memory.cpp vulkan/physical_device.cpp vulkan/programs.cpp vulkan/stream.cpp)
+    vulkan/driver.cpp vulkan/memory.cpp vulkan/physical_device.cpp vulkan/programs.cpp vulkan/shader_code.cpp
+    vulkan/stream.cpp)
   target_include_directories(kiln-runtime SYSTEM PRIVATE ${KILN_VULKAN_INCLUDE})
   target_compile_definitions(kiln-runtime PRIVATE KILN_STUB_VULKAN=1)
   target_compile_options(kiln-runtime PRIVATE -Wno-missing-field-initializers)

@@ -1,3 +1,4 @@
+#include "codegen/analysis/access.hpp"
 #include "codegen/coarsen/coarsen.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -22,9 +23,9 @@ bool isPlain(const Instruction &access) {
   return isPowerOf2_64(bits) && bits >= 8 && bits <= widestAccess * 8;
 }
 
-/// Cuts the bytes that the lanes touch into aligned pieces. A load may take unwanted bytes along, but none
-/// beyond the last wanted one, where the array may end.
-SmallVector<AccessGroup::Piece> cutIntoPieces(const AccessGroup &group, unsigned lanes) {
+/// Cuts the bytes that the lanes touch into aligned pieces. With `takesGaps` a piece may take unwanted bytes
+/// along, but none beyond the last wanted one, where the array may end.
+SmallVector<AccessGroup::Piece> cutIntoPieces(const AccessGroup &group, unsigned lanes, bool takesGaps) {
   std::set<int64_t> wanted;
   for (const AccessGroup::Member &member : group.members)
     for (unsigned lane = 0; lane < lanes; ++lane)
@@ -41,7 +42,7 @@ SmallVector<AccessGroup::Piece> cutIntoPieces(const AccessGroup &group, unsigned
       const int64_t start = *next & -int64_t{size};
       const size_t bytes = std::distance(next, wanted.lower_bound(start + size));
       if (bytes > mostBytes && start >= covered &&
-          (group.stores ? bytes == size : start + size - 1 <= *wanted.rbegin()))
+          (takesGaps ? start + size - 1 <= *wanted.rbegin() : bytes == size))
         std::tie(best, mostBytes) = std::pair{AccessGroup::Piece{start, size}, bytes};
     }
     pieces.push_back(best);
@@ -53,7 +54,7 @@ class AccessPlanner {
 public:
   AccessPlanner(const Unit &unit, Argument &item, const LaneAnalysis &analysis, unsigned lanes,
                 const Conditions &when)
-      : args(unit.source.signature.args), analysis(analysis), polynomials(item), lanes(lanes) {
+      : args(unit.source.signature.args), written(analyzeMemoryUse(*item.getParent(), args.size()).writes), analysis(analysis), polynomials(item), lanes(lanes) {
     plan.when = when;
   }
 
@@ -135,9 +136,11 @@ private:
   /// Keeps the group if it can be aligned well enough to save accesses.
   void settle(AccessGroup group) {
     const size_t narrow = group.members.size() * (group.stride == 0 ? 1 : lanes);
+    // In any other array, another item may be writing the bytes in a gap.
+    const bool isUnwritten = !written.outside && !written.arrays[labelOf(*cast<Argument>(arrayOf(group))).arg];
     for (group.align = widestAccess; group.align > 1; group.align /= 2) {
       Conditions when = plan.when;
-      group.pieces = cutIntoPieces(group, lanes);
+      group.pieces = cutIntoPieces(group, lanes, isUnwritten);
       if (group.pieces.size() >= narrow)
         break;
       if (all_of(group.base.terms,
@@ -190,6 +193,7 @@ private:
   }
 
   const std::vector<detail::Argument> &args;
+  const Reach written;
   const LaneAnalysis &analysis;
   PolynomialAnalysis polynomials;
   unsigned lanes;

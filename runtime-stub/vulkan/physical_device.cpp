@@ -233,6 +233,10 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
                    properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   roundsUnasked = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY &&
                   properties.v12.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  // Mesa's drivers share an optimizer, so only NVIDIA's is known not to fold conversions.
+  const bool isNvidia = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+  absentQuirks = (isNvidia ? detail::FoldsConversions : detail::MisreadsPatterns) |
+                 (properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? 0 : detail::LoadsWithoutLanes);
   preservedWidths = widthsToPreserve(properties.v12);
   // NVIDIA's driver keeps them without offering to. Lavapipe sets its threads to flush them.
   facts.capabilities.flushesDoubles =

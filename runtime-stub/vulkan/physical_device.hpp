@@ -34,6 +34,7 @@ struct PhysicalDevice {
   /// Floats round to the nearest unasked, and a shader that asks also gets a slow, correctly rounded
   /// division.
   bool roundsUnasked = false;
+  std::uint32_t absentQuirks = 0; ///< Each detail::ShaderQuirk that its driver does not have.
   /// The sum of the widths of floats whose subnormals a shader with doubles asks to keep; 0 if it cannot.
   std::uint32_t preservedWidths = 0;
   /// The most threads in one submission, where the system resets a card that takes long over one.

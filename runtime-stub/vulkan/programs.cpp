@@ -2,51 +2,11 @@
 
 #include "runtime-stub/core/process.hpp"
 #include "runtime-stub/core/stacks.hpp"
+#include "runtime-stub/vulkan/shader_code.hpp"
 
 #include <cstring>
 
 namespace kiln::stub::vk {
-namespace {
-
-bool namesEntry(std::string_view binary, const char *symbol) {
-  return binary.find({symbol, std::strlen(symbol) + 1}) != std::string_view::npos;
-}
-
-// From the SPIR-V specification. An instruction's first word holds its length too.
-constexpr std::uint32_t opCapability = 2 << 16 | 17;
-constexpr std::uint32_t opExecutionMode = 4 << 16 | 16;
-constexpr std::uint32_t capabilityFloat64 = 10, capabilityGroupNonUniform = 61,
-                        capabilityDenormPreserve = 4464;
-constexpr std::uint32_t modeDenormPreserve = 4459, modeRoundingRte = 4462;
-
-bool hasCapability(std::string_view binary, std::uint32_t capability) {
-  const std::uint32_t instruction[]{opCapability, capability};
-  return binary.find({reinterpret_cast<const char *>(instruction), sizeof instruction}) !=
-         std::string_view::npos;
-}
-
-/// Each entry point has a RoundingModeRTE for each width of float in the module. The others follow from that.
-void suitFloatModes(std::vector<std::uint32_t> &words, bool dropsFloatRounding,
-                    std::uint32_t preservedWidths) {
-  constexpr std::ptrdiff_t headerWords = 5;
-  const auto insert = [&](std::ptrdiff_t at, std::initializer_list<std::uint32_t> instruction) {
-    words.insert(words.begin() + at, instruction);
-  };
-  if (preservedWidths != 0)
-    insert(headerWords, {opCapability, capabilityDenormPreserve});
-  for (std::ptrdiff_t at = headerWords; at + 4 <= std::ssize(words);) {
-    const std::uint32_t head = words[at], entry = words[at + 1], width = words[at + 3];
-    const bool isRounding = head == opExecutionMode && words[at + 2] == modeRoundingRte;
-    if (isRounding && (preservedWidths & width) != 0)
-      insert(at + 4, {opExecutionMode, entry, modeDenormPreserve, width});
-    if (isRounding && dropsFloatRounding && width == 32)
-      words.erase(words.begin() + at, words.begin() + at + 4);
-    else
-      at += std::max(head >> 16, 1U);
-  }
-}
-
-} // namespace
 
 Status Programs::open() {
   static constexpr VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, detail::pushConstantBytes};
@@ -60,6 +20,8 @@ void Programs::destroy(const Module &module) const {
     for (const Pipeline &pipeline : entry->pipelines)
       calls.vkDestroyPipeline(stream.device, pipeline.handle, nullptr);
   calls.vkDestroyShaderModule(stream.device, module.handle, nullptr);
+  if (module.constants != nullptr)
+    memory.release(module.constants);
 }
 
 void Programs::close() {
@@ -78,25 +40,37 @@ Status Programs::load(std::string_view binary, Handle &module) {
   std::vector<std::uint32_t> words(binary.size() / 4);
   std::memcpy(words.data(), binary.data(), binary.size());
   suitFloatModes(words, physical.roundsUnasked,
-                 hasCapability(binary, capabilityFloat64) ? physical.preservedWidths : 0);
+                 usesDoubles(binary) ? physical.preservedWidths : 0);
+  const Words constants = takeConstants(binary, words);
   std::list<Module> one(1);
   const auto made = one.begin();
   made->self = made;
   made->binary = binary;
+  made->splits = takesBaseGroup(binary);
   const VkShaderModuleCreateInfo info{KILN_VK_TYPE(SHADER_MODULE_CREATE_INFO), .codeSize = 4 * words.size(),
                                       .pCode = words.data()};
   KILN_TRY(KILN_VK_CREATE(vkCreateShaderModule, stream.device, info, made->handle));
+  Status status = constants.empty() ? KILN_OK : upload(constants, made->constants);
   for (const bool ofDoubles : {false, true})
-    if (const Status status = probeFma(*made, ofDoubles); status != KILN_OK) {
-      // After a lost device nothing says whether the probe has ended.
-      if (stream.check() == KILN_OK)
-        destroy(*made);
-      return status;
-    }
+    status = status == KILN_OK ? probeFma(*made, ofDoubles) : status;
+  if (status != KILN_OK) {
+    // After a lost device nothing says whether its work has ended.
+    if (stream.check() == KILN_OK)
+      destroy(*made);
+    return status;
+  }
   const std::lock_guard lock(mutex);
   modules.splice(modules.end(), one);
   module = &*made;
   return KILN_OK;
+}
+
+Status Programs::upload(const std::vector<std::uint32_t> &words, Handle &address) {
+  KILN_TRY(memory.allocate(4 * words.size(), address));
+  KeptFailure failure;
+  failure.keep(memory.write(address, words.data(), 4 * words.size()));
+  failure.keep(stream.finish());
+  return failure.report();
 }
 
 void Programs::unload(Handle module) {
@@ -121,9 +95,10 @@ Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint3
                              VkPipeline &pipeline) {
   KILN_TRY(stream.check());
   Entry &entry = *static_cast<Entry *>(function);
+  const auto table = reinterpret_cast<std::uintptr_t>(entry.module->constants);
   const Constants constants{
       groupSize[0],         groupSize[1],         groupSize[2],           std::max((localBytes + 3) / 4, 1U),
-      fma[0] == Fma::Fused, fma[1] == Fma::Fused, physical.dividesExactly};
+      fma[0] == Fma::Fused, fma[1] == Fma::Fused, physical.dividesExactly, physical.absentQuirks, static_cast<std::uint32_t>(table), static_cast<std::uint32_t>(table >> 32)};
   // The others either stay as they were when the module was loaded, or do not occur in it.
   constexpr std::size_t shapeBytes = 4 * sizeof constants[0];
   for (const Pipeline &known : entry.pipelines)
@@ -139,7 +114,7 @@ Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint3
   // Unasked, Intel's drivers may start fewer lanes than a subgroup has, which is faster for other kernels.
   const bool fillsSubgroups =
       physical.enabled.subgroups.computeFullSubgroups != 0 &&
-      hasCapability(entry.module->binary, capabilityGroupNonUniform) &&
+      exchangesInSubgroups(entry.module->binary) &&
       groupSize[0] % (entry.subgroupSize != 0 ? entry.subgroupSize : physical.subgroupSize) == 0;
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT size{
       KILN_VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT),

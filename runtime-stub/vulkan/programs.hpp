@@ -22,6 +22,8 @@ public:
   /// The function goes with its module.
   Status find(Handle module, const char *symbol, std::uint32_t subgroupSize, Handle &function);
   Status pipelineFor(Handle function, const Size3 &groupSize, std::uint32_t localBytes, VkPipeline &pipeline);
+  /// Whether a dispatch of the function may start at a group other than the first.
+  static bool splits(Handle function) { return static_cast<Entry *>(function)->module->splits; }
   void record(VkCommandBuffer commands, VkPipeline pipeline, const void *block, std::uint32_t bytes,
               const Size3 &first, const Size3 &groups) const;
 
@@ -43,11 +45,14 @@ private:
   struct Module {
     VkShaderModule handle = nullptr;
     std::string_view binary;
+    Handle constants = nullptr; ///< Its tables, if it reads them from a buffer.
+    bool splits = false;
     std::unique_ptr<Entry> entries;
     std::list<Module>::iterator self;
   };
 
   void destroy(const Module &module) const;
+  Status upload(const std::vector<std::uint32_t> &words, Handle &address);
   Status probeFma(Module &module, bool ofDoubles);
 
   const PhysicalDevice &physical;

@@ -178,9 +178,9 @@ public:
            return permutesWithinHalves(unit) ? shuffleAcrossHalves(unit) : Error::success();
          }},
         {"lower-builtins", [](Unit &unit) { return lowerHipBuiltins(unit, lanesOf(unit)); }},
-        {"place-local-memory", placeAmdLocalMemory},
         {"describe-kernels", describeAmdKernels},
         {"optimize", optimizeForGpu},
+        {"place-local-memory", placeAmdLocalMemory},
         {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
     };
     return runPasses(unit, passes);

@@ -85,6 +85,25 @@ int main() {
   CHECK(work.runProgram() == "kiln_k_v1 kiln_k 1");
 }
 
+TEST_CASE("a wide load takes unwanted bytes along only from an array that nothing writes") {
+  const Workspace work;
+  work.write("types.hpp", "struct Four { float a, b, c, d; };");
+  work.build(R"(
+#include "types.hpp"
+[[kiln::kernel]] void apart(const Four *in, float *out) {
+  const auto i = kiln::global_id(0);
+  out[i] = in[i].a + in[i].b + in[i].d;
+}
+[[kiln::kernel]] void shared(Four *all) {
+  const auto i = kiln::global_id(0);
+  all[kiln::global_size(0) - 1 - i].c = all[i].a + all[i].b + all[i].d;
+}
+)",
+             "--target nvidia-sm90,cubin=off");
+  CHECK_THAT(work.assembly("apart"), ContainsSubstring("ld.global.nc.v4"));
+  CHECK_THAT(work.assembly("shared"), !ContainsSubstring(".v4"));
+}
+
 TEST_CASE("a group that is deeper than the range runs each item once") {
   const Workspace work;
   work.build(R"([[kiln::kernel]] void k() { kiln::print("item {};", kiln::global_id(0)); })",

@@ -107,3 +107,19 @@ TEST_CASE("Pointers that a kernel stores in a host array point into the host's a
   for (std::size_t i = 0; i < links.size(); ++i)
     CHECK(links[i].target == values.data() + i);
 }
+
+TEST_CASE("a write through an address that is made from integers is copied back") {
+  ON_EACH_DEVICE();
+  Ints first(8), second(8);
+  sample::write_through_integer(kiln::range{8}, first, second, 1);
+  CHECK((first == Ints(8, 0) && second == Ints(8, 9)));
+}
+
+TEST_CASE("a pointer that an earlier launch stored may point into an argument") {
+  ON_EACH_DEVICE();
+  kiln::buffer<unsigned long> words{device, 512};
+  kiln::buffer<int> out{device, 256};
+  sample::link_words(kiln::range{256}, words);
+  sample::write_behind_link(kiln::range{256}, words, out);
+  CHECK(out.to_vector() == Ints(256, 7));
+}

@@ -87,3 +87,22 @@ template void scale<int, 3>(int *);
 template void scale<float, 4>(float *);
 
 } // namespace shapes
+
+/// Each even word becomes the address of the word after it.
+[[kiln::kernel]] void link_words(unsigned long *words) {
+  unsigned long *const pair = words + 2 * kiln::global_id(0);
+  pair[0] = reinterpret_cast<unsigned long>(pair + 1);
+  pair[1] = 1;
+}
+
+[[kiln::kernel]] void write_behind_link(unsigned long *words, int *out) {
+  unsigned long *const pair = words + 2 * kiln::global_id(0);
+  const int *const linked = *reinterpret_cast<int **>(pair);
+  pair[1] = *linked + 6;
+  out[kiln::global_id(0)] = *linked;
+}
+
+[[kiln::kernel]] void write_through_integer(int *first, int *second, unsigned long which) {
+  const auto a = reinterpret_cast<unsigned long>(first), b = reinterpret_cast<unsigned long>(second);
+  __builtin_bit_cast(int *, a + (b - a) * which)[kiln::global_id(0)] = 9;
+}
