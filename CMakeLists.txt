@@ -46,8 +46,8 @@ write_basic_package_version_file(${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/KilnConfigV
                                  COMPATIBILITY SameMajorVersion)
 
 include(frontend/hide_macros.cmake)
-add_subdirectory(targets/descriptor)
-add_subdirectory(driver/manifest)
+add_subdirectory(runtime-stub/format)
+add_subdirectory(runtime-stub/format/manifest)
 add_subdirectory(runtime-stub)
 if(KILN_BUILD_RT)
   add_subdirectory(runtime-stub/kiln-rt)

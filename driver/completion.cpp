@@ -1,6 +1,6 @@
 #include "driver/completion.hpp"
 
-#include "targets/descriptor/presets.hpp"
+#include "runtime-stub/format/presets.hpp"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>

@@ -2,7 +2,7 @@
 
 #include "driver/library/library.hpp"
 #include "targets/backend.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Format.h>

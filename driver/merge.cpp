@@ -1,6 +1,6 @@
 #include "driver/merge.hpp"
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 #include "driver/library/output.hpp"
 #include "driver/library/signatures.hpp"
 

@@ -1,7 +1,7 @@
 // Everything that a command says about its input: printed at once, and kept for the SARIF file.
 #pragma once
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 
 #include <set>
 

@@ -2,7 +2,7 @@
 
 #include "driver/faults.hpp"
 #include "targets/backend.hpp"
-#include "targets/descriptor/presets.hpp"
+#include "runtime-stub/format/presets.hpp"
 
 #include <map>
 

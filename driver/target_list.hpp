@@ -1,7 +1,7 @@
 // The values of --target, as targets that a back end has completed.
 #pragma once
 
-#include "targets/descriptor/descriptor.hpp"
+#include "runtime-stub/format/descriptor.hpp"
 
 #include <llvm/ADT/ArrayRef.h>
 #include <llvm/Support/Error.h>

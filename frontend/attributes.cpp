@@ -1,4 +1,4 @@
-#include "codegen/llvm_version/clang.hpp"
+#include "codegen/base/llvm_version/clang.hpp"
 #include "frontend/ast.hpp"
 
 #include <clang/Sema/EnterExpressionEvaluationContext.h>

@@ -1,4 +1,4 @@
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "frontend/ast.hpp"
 
 #include <clang/AST/GlobalDecl.h>

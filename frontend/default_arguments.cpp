@@ -1,5 +1,5 @@
 // A default argument is stored as its bytes, because host code cannot see the names that it uses.
-#include "codegen/llvm_version/clang.hpp"
+#include "codegen/base/llvm_version/clang.hpp"
 #include "frontend/ast.hpp"
 
 #include <clang/AST/RecordLayout.h>

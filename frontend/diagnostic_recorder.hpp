@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 
 #include <clang/Basic/Diagnostic.h>
 

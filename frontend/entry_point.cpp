@@ -1,6 +1,6 @@
 // An entry point rebuilds each argument in memory from the launch's parameters, and passes it on as the
 // host's calling convention wants it. Inlining then removes both the copies and the convention.
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "frontend/ast.hpp"
 
 #include <clang/AST/GlobalDecl.h>

@@ -1,7 +1,7 @@
 // From C++ sources to kernels: signatures, attributes and target-neutral IR. This header needs no Clang.
 #pragma once
 
-#include "codegen/source_kernel.hpp"
+#include "codegen/base/source_kernel.hpp"
 #include "frontend/target_facts.hpp"
 
 #include <map>

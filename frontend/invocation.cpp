@@ -1,7 +1,7 @@
 #include "frontend/invocation.hpp"
 
-#include "codegen/installation.hpp"
-#include "codegen/llvm_version/clang.hpp"
+#include "codegen/base/installation.hpp"
+#include "codegen/base/llvm_version/clang.hpp"
 #include "frontend/diagnostic_recorder.hpp"
 
 #include <clang/Basic/FileManager.h>

@@ -1,5 +1,5 @@
-#include "codegen/extract.hpp"
-#include "codegen/ir.hpp"
+#include "codegen/base/extract.hpp"
+#include "codegen/base/ir.hpp"
 #include "frontend/frontend.hpp"
 
 #include <llvm/Demangle/Demangle.h>

@@ -3,7 +3,7 @@
 // An entry is three files, named by a hash of the flags and the list of headers: that list (.hpp), the
 // precompiled header (.pch), and a stamp. The stamp is written last, and gives the hash of the precompiled
 // header and the size and time of each file that went into it.
-#include "codegen/installation.hpp"
+#include "codegen/base/installation.hpp"
 #include "frontend/invocation.hpp"
 
 #include <clang/Basic/Version.h>

@@ -1,7 +1,7 @@
 // The facts about its target that a source can read, as `kiln::target::NAME` or `KILN_TARGET_NAME`.
 #pragma once
 
-#include "targets/descriptor/descriptor.hpp"
+#include "runtime-stub/format/descriptor.hpp"
 
 namespace kiln {
 

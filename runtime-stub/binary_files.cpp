@@ -1,8 +1,8 @@
 #include "runtime-stub/binary_files.hpp"
 
-#include "driver/manifest/files.hpp"
+#include "runtime-stub/format/manifest/files.hpp"
 #include "runtime-stub/core/process.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,8 +1,8 @@
 // Opens a manifest. Nothing else in the stub refers to this file, so only its callers link the JSON parser.
-#include "driver/manifest/files.hpp"
-#include "driver/manifest/table.hpp"
+#include "runtime-stub/format/manifest/files.hpp"
+#include "runtime-stub/format/manifest/table.hpp"
 #include "runtime-stub/binary_files.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 namespace kiln::stub {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringSet.h>

@@ -1,11 +1,11 @@
 #include "targets/machine.hpp"
 
-#include "codegen/device_library.hpp"
-#include "codegen/installation.hpp"
-#include "codegen/ir.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/device_library.hpp"
+#include "codegen/base/installation.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/math.hpp"
 #include "targets/backend.hpp"
 #include "targets/support.hpp"
 

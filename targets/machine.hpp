@@ -1,7 +1,7 @@
 // For the back ends that go through one of LLVM's own code generators.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 #include <llvm/Target/TargetMachine.h>
 

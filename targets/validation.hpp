@@ -1,7 +1,7 @@
 // Holds a binary against what its manifest says of it: when it is built, and in `kiln verify`.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 #include <llvm/ADT/StringRef.h>
 

@@ -1,6 +1,6 @@
 #include "codegen/analysis/access.hpp"
 
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 

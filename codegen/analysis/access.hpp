@@ -1,7 +1,7 @@
 // Which arrays a kernel may read and write.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 #include <llvm/ADT/SmallBitVector.h>
 

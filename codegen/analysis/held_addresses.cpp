@@ -1,7 +1,7 @@
 #include "codegen/analysis/held_addresses.hpp"
 
-#include "codegen/ir.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 

@@ -1,7 +1,7 @@
 #include "codegen/analysis/uniformity.hpp"
 
-#include "codegen/ir.hpp"
-#include "codegen/llvm_version/divergence.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_version/divergence.hpp"
 
 #include <llvm/Analysis/CycleAnalysis.h>
 #include <llvm/Analysis/PostDominators.h>

@@ -1,7 +1,7 @@
 #include "codegen/analysis/usage.hpp"
 
 #include "codegen/analysis/access.hpp"
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 

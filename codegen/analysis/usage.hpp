@@ -1,7 +1,7 @@
 // What a prepared kernel uses, and where in the source it first does so.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/legalize/legalize.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 
 #include <llvm/ADT/MapVector.h>
 

@@ -1,7 +1,7 @@
 #include "codegen/legalize/legalize.hpp"
 
-#include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_passes.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>

@@ -1,7 +1,7 @@
 // Passes that turn optimized IR into the small subset that SPIR-V can express.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 namespace llvm {
 class AllocaInst;

@@ -1,4 +1,4 @@
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/legalize/legalize.hpp"
 
 namespace kiln {

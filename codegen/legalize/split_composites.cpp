@@ -1,5 +1,5 @@
 #include "codegen/legalize/legalize.hpp"
-#include "codegen/legalize/rewriter.hpp"
+#include "codegen/base/rewriter.hpp"
 
 namespace kiln {
 using namespace llvm;

@@ -1,5 +1,5 @@
 // Subgroup operations through local memory: each item posts a word, and reads its lanes' between two waits.
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
 
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>

@@ -1,9 +1,9 @@
-#include "codegen/device_library.hpp"
-#include "codegen/legalize/floats_as_bits.hpp"
+#include "codegen/base/device_library.hpp"
+#include "codegen/base/floats_as_bits.hpp"
 #include "codegen/legalize/legalize.hpp"
-#include "codegen/llvm_passes.hpp"
+#include "codegen/base/llvm_passes.hpp"
 #include "codegen/lower/lower.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/math.hpp"
 
 namespace kiln {
 using namespace llvm;

@@ -1,7 +1,7 @@
 // Passes that the back ends share between a prepared kernel and their own lowering.
 #pragma once
 
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 
 namespace llvm {
 class Loop;

@@ -1,7 +1,7 @@
 // Rounds cost an OpenCL driver for CPUs two to five times the time of a kernel's own loops. So barriers stay
 // where they are if they have the plainest shape, and the kernel is kept clear of the one fault that shows
 // even there: PoCL 7.1 repeats a load after a barrier instead of keeping its value.
-#include "codegen/cuts.hpp"
+#include "codegen/analysis/regions.hpp"
 #include "codegen/lower/lower.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>

@@ -4,8 +4,8 @@
 // That serves three needs. A failed item must not leave while its group waits for it. A GPU must reach a
 // barrier with all lanes at once, also where they come to it in different turns of a loop. And OpenCL drivers
 // for CPUs get barriers right only in this simplest of shapes.
-#include "codegen/cuts.hpp"
-#include "codegen/llvm_passes.hpp"
+#include "codegen/analysis/regions.hpp"
+#include "codegen/base/llvm_passes.hpp"
 #include "codegen/lower/lower.hpp"
 
 #include <llvm/Transforms/Utils/Local.h>

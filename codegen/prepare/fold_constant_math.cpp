@@ -1,7 +1,7 @@
-#include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/llvm_version/llvm.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
+#include "codegen/base/math.hpp"
 #include "codegen/prepare/prepare.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>

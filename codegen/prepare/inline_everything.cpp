@@ -1,6 +1,6 @@
-#include "codegen/huge_switch.hpp"
-#include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
+#include "codegen/base/huge_switch.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_passes.hpp"
 #include "codegen/prepare/prepare.hpp"
 
 #include <llvm/Transforms/Utils/Cloning.h>

@@ -3,7 +3,7 @@
 // eight bytes of text.
 #include "codegen/prepare/format_field.hpp"
 #include "codegen/prepare/prepare.hpp"
-#include "codegen/status.hpp"
+#include "codegen/base/status.hpp"
 
 #include <llvm/ADT/SmallBitVector.h>
 #include <llvm/Analysis/ValueTracking.h>

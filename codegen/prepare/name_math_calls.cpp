@@ -1,6 +1,6 @@
-#include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/base/math.hpp"
 #include "codegen/prepare/prepare.hpp"
 
 namespace kiln {

@@ -1,7 +1,7 @@
 #include "codegen/prepare/prepare.hpp"
 
-#include "codegen/device_library.hpp"
-#include "codegen/llvm_passes.hpp"
+#include "codegen/base/device_library.hpp"
+#include "codegen/base/llvm_passes.hpp"
 
 namespace kiln {
 

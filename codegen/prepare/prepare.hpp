@@ -2,7 +2,7 @@
 // whether a kernel is accepted, and what it uses, never depends on the optimizer.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 #include <llvm/IR/Intrinsics.h>
 

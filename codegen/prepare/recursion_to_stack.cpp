@@ -1,4 +1,4 @@
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/prepare/prepare.hpp"
 
 #include <llvm/IR/Dominators.h>

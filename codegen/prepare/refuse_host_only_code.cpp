@@ -1,6 +1,6 @@
-#include "codegen/device_library.hpp"
-#include "codegen/ir.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/device_library.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/math.hpp"
 #include "codegen/prepare/prepare.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>

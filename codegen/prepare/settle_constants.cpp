@@ -1,6 +1,6 @@
 // Clang ends the code that sets a const variable with a call of llvm.invariant.start. That code is a function
 // of its own or, for a static variable in a function, stands behind a test of a guard variable.
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/prepare/interpreter.hpp"
 #include "codegen/prepare/prepare.hpp"
 

@@ -3,7 +3,7 @@
 // before.
 #include "driver/cache/result_cache.hpp"
 
-#include "codegen/installation.hpp"
+#include "codegen/base/installation.hpp"
 #include "driver/cache/size_limit.hpp"
 #include "driver/library/files.hpp"
 

@@ -1,6 +1,6 @@
 #include "driver/compile/depfile.hpp"
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 #include "driver/library/files.hpp"
 
 #include <llvm/Support/Path.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/source_kernel.hpp"
+#include "codegen/base/source_kernel.hpp"
 
 #include <llvm/ADT/ArrayRef.h>
 

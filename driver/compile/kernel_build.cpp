@@ -1,7 +1,7 @@
 #include "driver/compile/kernel_build.hpp"
 
 #include "codegen/analysis/held_addresses.hpp"
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/lower/lower.hpp"
 #include "codegen/prepare/prepare.hpp"
 #include "driver/cache/result_cache.hpp"

@@ -2,7 +2,7 @@
 
 #include "driver/faults.hpp"
 #include "driver/library/output.hpp"
-#include "targets/descriptor/presets.hpp"
+#include "runtime-stub/format/presets.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>

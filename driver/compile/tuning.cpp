@@ -1,6 +1,6 @@
 #include "driver/compile/tuning.hpp"
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 
 #include <cstring>
 

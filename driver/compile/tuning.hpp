@@ -1,7 +1,7 @@
 // The tuning file of a build.
 #pragma once
 
-#include "targets/descriptor/tuning.hpp"
+#include "runtime-stub/format/tuning.hpp"
 
 #include <llvm/Support/Error.h>
 

@@ -1,6 +1,6 @@
 #include "driver/hostcode/hostcode.hpp"
 #include "driver/hostcode/spelling.hpp"
-#include "driver/manifest/table.hpp"
+#include "runtime-stub/format/manifest/table.hpp"
 
 namespace kiln::detail {
 namespace {

@@ -1,7 +1,7 @@
 // The C++ that a program compiles to use a kernel library. Needs no LLVM.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 #include <map>
 

@@ -1,7 +1,7 @@
 #include "driver/hostcode/spelling.hpp"
 
-#include "driver/manifest/sha256.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/manifest/sha256.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <algorithm>
 #include <set>

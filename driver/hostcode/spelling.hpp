@@ -1,7 +1,7 @@
 // How names from a manifest are written in generated C++.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 namespace kiln::detail {
 

@@ -1,7 +1,7 @@
 #include "driver/library/files.hpp"
 
-#include "codegen/diagnostic.hpp"
-#include "codegen/write_in_place.hpp"
+#include "codegen/base/diagnostic.hpp"
+#include "codegen/base/write_in_place.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Errno.h>

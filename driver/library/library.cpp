@@ -1,9 +1,9 @@
 #include "driver/library/library.hpp"
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 #include "driver/hostcode/spelling.hpp"
-#include "driver/manifest/files.hpp"
-#include "driver/manifest/sha256.hpp"
+#include "runtime-stub/format/manifest/files.hpp"
+#include "runtime-stub/format/manifest/sha256.hpp"
 
 #include <clang/Basic/IdentifierTable.h>
 #include <clang/Basic/LangOptions.h>

@@ -1,7 +1,7 @@
 // A kernel library in memory, as `kiln compile` and `kiln merge` put it together, and the names of its files.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 #include <llvm/Support/Error.h>
 

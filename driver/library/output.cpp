@@ -1,9 +1,9 @@
 #include "driver/library/output.hpp"
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 #include "driver/hostcode/hostcode.hpp"
 #include "driver/library/files.hpp"
-#include "driver/manifest/sha256.hpp"
+#include "runtime-stub/format/manifest/sha256.hpp"
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>

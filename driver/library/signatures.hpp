@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 namespace kiln {
 

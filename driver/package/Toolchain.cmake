@@ -7,7 +7,7 @@
 #
 # The build folder has links there, and an installation has copies (bundle_toolchain.cmake).
 find_package(LLVM REQUIRED CONFIG)
-include(${PROJECT_SOURCE_DIR}/codegen/llvm_version/version.cmake)
+include(${PROJECT_SOURCE_DIR}/codegen/base/llvm_version/version.cmake)
 find_library(KILN_CLANG_LIBRARY NAMES clang-cpp HINTS ${LLVM_LIBRARY_DIR} NO_DEFAULT_PATH REQUIRED)
 # Clang's own CMake package insists on every tool of Clang, and distributions split those into many packages.
 if(NOT TARGET clang-cpp)

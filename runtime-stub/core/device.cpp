@@ -5,7 +5,7 @@
 #include "runtime-stub/core/llvm_releases.hpp"
 #include "runtime-stub/core/process.hpp"
 #include "runtime-stub/core/stacks.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cstdlib>
 #include <dlfcn.h>

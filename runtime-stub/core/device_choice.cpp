@@ -4,7 +4,7 @@
 #include "runtime-stub/core/filter.hpp"
 #include "runtime-stub/core/hidden_cards.hpp"
 #include "runtime-stub/core/thread_state.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cstdlib>
 

@@ -1,7 +1,7 @@
 #include "runtime-stub/core/driver.hpp"
 
 #include "runtime-stub/core/api.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <atomic>
 #include <cstring>

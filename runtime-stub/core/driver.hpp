@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime-stub/core/status.hpp"
-#include "targets/descriptor/library_table.hpp"
+#include "runtime-stub/format/library_table.hpp"
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 #include "runtime-stub/core/filter.hpp"
 
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 namespace kiln::stub {
 namespace {

@@ -1,7 +1,7 @@
 // The two grammars that name devices: filter strings and ONEAPI_DEVICE_SELECTOR.
 #pragma once
 
-#include "targets/descriptor/requirements.hpp"
+#include "runtime-stub/format/requirements.hpp"
 
 namespace kiln::stub {
 

@@ -1,6 +1,6 @@
 // std::format's fields for numbers, on top of printf: <format> alone is larger than the whole stub.
 #include "runtime-stub/core/report.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <bit>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "runtime-stub/core/hidden_cards.hpp"
 
 #include "runtime-stub/core/device.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cstdlib>
 

@@ -4,7 +4,7 @@
 #include "runtime-stub/core/private_memory.hpp"
 #include "runtime-stub/core/queue.hpp"
 #include "runtime-stub/core/stacks.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <utility>
 

@@ -3,7 +3,7 @@
 
 #include "runtime-stub/core/process.hpp"
 #include "runtime-stub/core/selection.hpp"
-#include "targets/descriptor/tuning.hpp"
+#include "runtime-stub/format/tuning.hpp"
 
 namespace kiln::stub {
 

@@ -1,6 +1,6 @@
 #include "runtime-stub/core/report.hpp"
 
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cinttypes>
 #include <cstdio>

@@ -1,7 +1,7 @@
 // Which of a kernel's variants runs on a device, live or described.
 #pragma once
 
-#include "targets/descriptor/library_table.hpp"
+#include "runtime-stub/format/library_table.hpp"
 
 namespace kiln::stub {
 

@@ -2,7 +2,7 @@
 
 #include "runtime-stub/core/api.hpp"
 #include "runtime-stub/core/thread_state.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cstdio>
 #include <cstdlib>

@@ -2,7 +2,7 @@
 // the caller's current context as it found it.
 #include "runtime-stub/module_api/driver.hpp"
 #include "runtime-stub/cuda/api.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #define KILN_CUDA(name, ...) cudaVendor.checked(#name, api.name(__VA_ARGS__))
 #define KILN_CUDA_NAME(name, ...) #name "\0"

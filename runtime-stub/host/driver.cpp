@@ -6,7 +6,7 @@
 #include "runtime-stub/host/backlog.hpp"
 #include "runtime-stub/host/processors.hpp"
 #include "runtime-stub/host/run.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cstdlib>
 #include <cstring>

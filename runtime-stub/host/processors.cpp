@@ -1,7 +1,7 @@
 #include "runtime-stub/host/processors.hpp"
 
 #include "runtime-stub/core/status.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cpuid.h>
 #include <cstdio>

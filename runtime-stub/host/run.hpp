@@ -1,7 +1,7 @@
 // One dispatch on the host's processors.
 #pragma once
 
-#include "targets/descriptor/host_abi.hpp"
+#include "runtime-stub/format/host_abi.hpp"
 
 #include <cstddef>
 

@@ -1,7 +1,7 @@
 #include "runtime-stub/kiln-rt/call.hpp"
 
-#include "driver/manifest/files.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/manifest/files.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 // The commands of kiln-rt. Each returns an exit code, or throws.
 #pragma once
 
-#include "targets/descriptor/descriptor.hpp"
+#include "runtime-stub/format/descriptor.hpp"
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "runtime-stub/kiln-rt/npy.hpp"
 
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 // NumPy's .npy format, versions 1 to 3.
 #pragma once
 
-#include "targets/descriptor/descriptor.hpp"
+#include "runtime-stub/format/descriptor.hpp"
 
 namespace kiln::rt {
 

@@ -1,8 +1,8 @@
 #include "runtime-stub/kiln-rt/values.hpp"
 
-#include "driver/manifest/files.hpp"
+#include "runtime-stub/format/manifest/files.hpp"
 #include "runtime-stub/kiln-rt/commands.hpp"
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cerrno>
 #include <cmath>

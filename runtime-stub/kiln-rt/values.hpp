@@ -1,7 +1,7 @@
 // The values of `kiln-rt run`'s arguments.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 #include "runtime-stub/kiln-rt/npy.hpp"
 
 #include <kiln/runtime.h>

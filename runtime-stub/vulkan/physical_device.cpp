@@ -1,6 +1,6 @@
 #include "runtime-stub/vulkan/physical_device.hpp"
 
-#include "targets/descriptor/text.hpp"
+#include "runtime-stub/format/text.hpp"
 
 #include <cstdlib>
 #include <cstring>

@@ -1,7 +1,7 @@
 // Reads a shader's SPIR-V, and suits it to the device.
 #pragma once
 
-#include "targets/descriptor/launch_abi.hpp"
+#include "runtime-stub/format/launch_abi.hpp"
 
 #include <vector>
 

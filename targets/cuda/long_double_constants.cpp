@@ -1,6 +1,6 @@
 #include "targets/cuda/long_double_constants.hpp"
 
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 
 namespace kiln {
 using namespace llvm;

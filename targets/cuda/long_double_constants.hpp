@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 namespace kiln {
 

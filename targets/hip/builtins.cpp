@@ -1,5 +1,5 @@
-#include "codegen/ir.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
 #include "targets/hip/hip.hpp"
 

@@ -1,12 +1,12 @@
 #include "targets/hip/hip.hpp"
 
-#include "codegen/installation.hpp"
-#include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/installation.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
-#include "codegen/math.hpp"
-#include "targets/descriptor/text.hpp"
+#include "codegen/base/math.hpp"
+#include "runtime-stub/format/text.hpp"
 #include "targets/machine.hpp"
 
 #include <llvm/ADT/StringExtras.h>

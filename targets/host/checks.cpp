@@ -1,8 +1,8 @@
 // Adds the calls of codegen/devicelib/host/checker.cpp to a kernel.
 #include "codegen/analysis/access.hpp"
-#include "codegen/device_library.hpp"
+#include "codegen/base/device_library.hpp"
 #include "codegen/devicelib/host/checker.hpp"
-#include "codegen/status.hpp"
+#include "codegen/base/status.hpp"
 #include "targets/host/host.hpp"
 
 #include <llvm/ADT/MapVector.h>

@@ -1,6 +1,6 @@
 // Builds the loops that call a step for each item of a thread's groups, and the entry point in front of them.
-#include "codegen/llvm_passes.hpp"
-#include "targets/descriptor/host_abi.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "runtime-stub/format/host_abi.hpp"
 #include "targets/host/host.hpp"
 #include "targets/host/step.hpp"
 

@@ -1,10 +1,10 @@
 #include "targets/host/host.hpp"
 
-#include "codegen/llvm_passes.hpp"
+#include "codegen/base/llvm_passes.hpp"
 #include "codegen/lower/lower.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/math.hpp"
 #include "codegen/prepare/prepare.hpp"
-#include "targets/descriptor/host_abi.hpp"
+#include "runtime-stub/format/host_abi.hpp"
 #include "targets/machine.hpp"
 
 #include <llvm/Support/TargetSelect.h>

@@ -3,7 +3,7 @@
 // a binary for each level of x86-64.
 #pragma once
 
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "targets/backend.hpp"
 
 namespace kiln {

@@ -1,5 +1,5 @@
 // A host binary asks nothing of the program but the C library's memory functions.
-#include "codegen/device_library.hpp"
+#include "codegen/base/device_library.hpp"
 #include "targets/host/host.hpp"
 
 #include <llvm/Transforms/Utils/IntegerDivision.h>

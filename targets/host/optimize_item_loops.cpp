@@ -1,6 +1,6 @@
-#include "codegen/huge_switch.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/huge_switch.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "targets/host/host.hpp"
 
 #include <llvm/Analysis/AssumptionCache.h>

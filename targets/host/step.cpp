@@ -1,10 +1,10 @@
 #include "targets/host/step.hpp"
 
-#include "codegen/huge_switch.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/huge_switch.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
-#include "targets/descriptor/host_abi.hpp"
+#include "runtime-stub/format/host_abi.hpp"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>

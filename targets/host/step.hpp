@@ -3,7 +3,7 @@
 // iteration that all items take together.
 #pragma once
 
-#include "codegen/cuts.hpp"
+#include "codegen/analysis/regions.hpp"
 
 namespace kiln::host {
 

@@ -1,5 +1,5 @@
 // Keeps kernels clear of faults in drivers. test/random finds out whether a newer driver still needs this.
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "targets/spirv/kernel.hpp"
 
 namespace kiln {

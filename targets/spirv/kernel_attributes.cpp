@@ -1,5 +1,5 @@
-#include "codegen/ir.hpp"
-#include "codegen/llvm_passes.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_passes.hpp"
 #include "targets/spirv/kernel.hpp"
 
 #include <llvm/IR/AttributeMask.h>

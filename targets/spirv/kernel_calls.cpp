@@ -1,6 +1,6 @@
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/legalize/legalize.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/math.hpp"
 #include "targets/spirv/kernel.hpp"
 
 #include <llvm/ADT/StringExtras.h>

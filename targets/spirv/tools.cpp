@@ -1,6 +1,6 @@
 #include "targets/spirv/tools.hpp"
 
-#include "codegen/diagnostic.hpp"
+#include "codegen/base/diagnostic.hpp"
 #include "targets/entry_symbols.hpp"
 
 #include <llvm/ADT/StringSet.h>

@@ -1,7 +1,7 @@
 // Validation and disassembly of SPIR-V, with SPIRV-Tools.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 
 #include <llvm/Support/Error.h>
 #include <spirv/unified1/spirv.hpp>

@@ -1,8 +1,8 @@
 #include "targets/spirv/translate.hpp"
 
-#include "codegen/installation.hpp"
-#include "codegen/ir.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/installation.hpp"
+#include "codegen/base/ir.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "targets/spirv/tools.hpp"
 
 #include <llvm/IR/DebugInfo.h>

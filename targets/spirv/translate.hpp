@@ -2,7 +2,7 @@
 // end.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 namespace kiln {
 

@@ -1,7 +1,7 @@
 // The passes that only Vulkan needs, and the calls in which they tell the writer what LLVM has no word for.
 #pragma once
 
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 
 namespace kiln::vulkan {
 

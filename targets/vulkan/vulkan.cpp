@@ -1,10 +1,10 @@
 #include "targets/vulkan/vulkan.hpp"
 
 #include "codegen/legalize/legalize.hpp"
-#include "codegen/llvm_passes.hpp"
-#include "codegen/llvm_version/llvm.hpp"
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
-#include "codegen/math.hpp"
+#include "codegen/base/math.hpp"
 #include "targets/spirv/tools.hpp"
 #include "targets/vulkan/passes.hpp"
 #include "targets/vulkan/writer.hpp"

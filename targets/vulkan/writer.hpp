@@ -1,7 +1,7 @@
 // Writes a lowered module as SPIR-V.
 #pragma once
 
-#include "codegen/unit.hpp"
+#include "codegen/base/unit.hpp"
 
 namespace kiln::vulkan {
 

@@ -1,6 +1,6 @@
 // kiln-pass FILE: runs the passes that the file's first line names ("; PASSES: a b") on its IR, and prints
 // the result for FileCheck.
-#include "codegen/ir.hpp"
+#include "codegen/base/ir.hpp"
 #include "codegen/pass_table.hpp"
 #include "targets/vulkan/vulkan.hpp"
 

@@ -1,13 +1,13 @@
 #include "test/fuzz/checks.hpp"
 
 #include "driver/hostcode/hostcode.hpp"
-#include "driver/manifest/table.hpp"
+#include "runtime-stub/format/manifest/table.hpp"
 #include "runtime-stub/core/filter.hpp"
 #include "runtime-stub/kiln-rt/npy.hpp"
-#include "targets/descriptor/descriptor_json.hpp"
-#include "targets/descriptor/presets.hpp"
-#include "targets/descriptor/tuning.hpp"
-#include "test/driver/manifest/full_manifest.hpp"
+#include "runtime-stub/format/descriptor_json.hpp"
+#include "runtime-stub/format/presets.hpp"
+#include "runtime-stub/format/tuning.hpp"
+#include "test/runtime-stub/format/manifest/full_manifest.hpp"
 
 #include <algorithm>
 #include <filesystem>

@@ -1,5 +1,5 @@
 // The small formats that the stub and kiln-rt read and write themselves.
-#include "driver/manifest/sha256.hpp"
+#include "runtime-stub/format/manifest/sha256.hpp"
 #include "runtime-stub/core/report.hpp"
 #include "runtime-stub/kiln-rt/npy.hpp"
 

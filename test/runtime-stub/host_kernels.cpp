@@ -1,5 +1,5 @@
 // The test library's axpy as a host binary, written by hand so that ThreadSanitizer sees its accesses.
-#include "targets/descriptor/host_abi.hpp"
+#include "runtime-stub/format/host_abi.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "test/runtime-stub/test_library.hpp"
 
-#include "driver/manifest/sha256.hpp"
-#include "driver/manifest/table.hpp"
+#include "runtime-stub/format/manifest/sha256.hpp"
+#include "runtime-stub/format/manifest/table.hpp"
 
 #include <cstring>
 #include <fstream>

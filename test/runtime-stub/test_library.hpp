@@ -1,7 +1,7 @@
 // A kernel library for the test drivers, described by hand, whose kernels are host functions.
 #pragma once
 
-#include "driver/manifest/manifest.hpp"
+#include "runtime-stub/format/manifest/manifest.hpp"
 #include "test/runtime-stub/drivers/machine.hpp"
 
 #include <kiln/runtime.hpp>

@@ -3,8 +3,8 @@
 // shared byte remembers who last wrote it and one item that read it, and when.
 #include "codegen/devicelib/host/checker.hpp"
 
-#include "targets/descriptor/host_abi.hpp"
-#include "targets/descriptor/launch_abi.hpp"
+#include "runtime-stub/format/host_abi.hpp"
+#include "runtime-stub/format/launch_abi.hpp"
 
 extern "C" {
 void *calloc(std::size_t count, std::size_t size) noexcept;

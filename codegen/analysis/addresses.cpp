@@ -1,0 +1,149 @@
+#include "codegen/analysis/addresses.hpp"
+
+#include "codegen/base/llvm_version/llvm.hpp"
+
+#include <llvm/ADT/MapVector.h>
+
+namespace kiln {
+using namespace llvm;
+namespace {
+
+/// An index has a handful of terms. Anything longer, such as a hash, becomes an atom.
+constexpr size_t mostTerms = 16;
+constexpr size_t highestDegree = 4;
+
+Polynomial constantPolynomial(uint64_t value) {
+  Polynomial result;
+  if (value != 0)
+    result.terms[{}] = value;
+  return result;
+}
+
+void addTerm(Polynomial &to, const Polynomial::Product &product, uint64_t coefficient) {
+  if ((to.terms[product] += coefficient) == 0)
+    to.terms.erase(product);
+}
+
+Polynomial sum(Polynomial a, const Polynomial &b) {
+  for (const auto &[product, coefficient] : b.terms)
+    addTerm(a, product, coefficient);
+  a.validBits = std::min(a.validBits, b.validBits);
+  return a;
+}
+
+/// The number of low bits that are zero in the value.
+unsigned evenness(const Polynomial &polynomial) {
+  unsigned zeros = polynomial.validBits;
+  for (const auto &[product, coefficient] : polynomial.terms)
+    zeros = std::min<unsigned>(zeros, countr_zero(coefficient));
+  return zeros;
+}
+
+Polynomial times(const Polynomial &a, const Polynomial &b) {
+  Polynomial result;
+  for (const auto &[left, x] : a.terms)
+    for (const auto &[right, y] : b.terms) {
+      Polynomial::Product product = left;
+      product.append(right);
+      sort(product);
+      addTerm(result, product, x * y);
+    }
+  result.validBits = std::min({a.validBits + evenness(b), b.validBits + evenness(a), 64U});
+  return result;
+}
+
+Polynomial wrappedTo(Polynomial polynomial, const Type *type) {
+  polynomial.validBits = std::min(polynomial.validBits, type->getIntegerBitWidth());
+  return polynomial;
+}
+
+} // namespace
+
+int64_t Polynomial::coefficient(const Product &product) const {
+  const auto found = terms.find(product);
+  return found == terms.end() ? 0 : static_cast<int64_t>(found->second);
+}
+
+unsigned PolynomialAnalysis::numberOf(Value *atom) {
+  const unsigned number = find(atoms, atom) - atoms.begin();
+  if (number == atoms.size())
+    atoms.push_back(atom);
+  return number;
+}
+
+Polynomial PolynomialAnalysis::of(Value *value) {
+  if (const auto *constant = dyn_cast<ConstantInt>(value); constant && constant->getBitWidth() <= 64)
+    return constantPolynomial(constant->getSExtValue());
+  if (const auto found = known.find(value); found != known.end())
+    return found->second;
+  auto *instruction = dyn_cast<Instruction>(value);
+  std::optional<Polynomial> result = instruction ? expand(*instruction) : std::nullopt;
+  if (!result || result->terms.size() > mostTerms ||
+      any_of(result->terms, [](const auto &term) { return term.first.size() > highestDegree; }))
+    result = Polynomial{{{{numberOf(value)}, 1}}};
+  return known[value] = *result;
+}
+
+std::optional<Polynomial> PolynomialAnalysis::expand(Instruction &instruction) {
+  if (involves(instruction,
+               [](Type *type) { return type->isVectorTy() || type->getScalarSizeInBits() > 64; }))
+    return std::nullopt;
+  const auto operand = [&](unsigned index) { return of(instruction.getOperand(index)); };
+  const auto unlessExact = [&](const Polynomial &result) {
+    return instruction.hasNoSignedWrap() ? result : wrappedTo(result, instruction.getType());
+  };
+  switch (instruction.getOpcode()) {
+  case Instruction::Add:
+  case Instruction::Sub: {
+    const Polynomial left = operand(0);
+    return unlessExact(sum(
+        left, times(operand(1), constantPolynomial(instruction.getOpcode() == Instruction::Add ? 1 : -1))));
+  }
+  case Instruction::Mul: {
+    const Polynomial left = operand(0);
+    return unlessExact(times(left, operand(1)));
+  }
+  case Instruction::Shl:
+    if (const auto *count = dyn_cast<ConstantInt>(instruction.getOperand(1));
+        count && count->getValue().ult(63))
+      return unlessExact(times(operand(0), constantPolynomial(uint64_t{1} << count->getZExtValue())));
+    return std::nullopt;
+  case Instruction::SExt:
+    return operand(0);
+  case Instruction::ZExt:
+  case Instruction::Trunc: {
+    Value *source = instruction.getOperand(0);
+    Type *narrow = isa<TruncInst>(instruction) ? instruction.getType() : source->getType();
+    const Polynomial inner = operand(0);
+    const auto isId = [&](const auto &term) {
+      return term.second == 1 && term.first.size() == 1 &&
+             (term.first.front() == itemAtom || builtinOf(atoms[term.first.front()]) == Builtin::GlobalId);
+    };
+    if (narrow->getIntegerBitWidth() < 32)
+      return std::nullopt;
+    return inner.terms.size() == 1 && isId(*inner.terms.begin()) ? inner : wrappedTo(inner, narrow);
+  }
+  case Instruction::GetElementPtr: {
+    compat::VariableOffsets scales;
+    APInt offset(64, 0);
+    cast<GetElementPtrInst>(instruction).collectOffset(instruction.getDataLayout(), 64, scales, offset);
+    Polynomial address = sum(operand(0), constantPolynomial(offset.getZExtValue()));
+    for (const auto &[index, scale] : scales)
+      address = sum(address, times(of(index), constantPolynomial(scale.getZExtValue())));
+    return address;
+  }
+  default:
+    return std::nullopt;
+  }
+}
+
+std::optional<int64_t> PolynomialAnalysis::strideOf(const Polynomial &polynomial,
+                                                    function_ref<bool(const Value *)> varies) const {
+  const Polynomial::Product item{itemAtom};
+  for (const auto &[product, coefficient] : polynomial.terms)
+    if (product != item && any_of(product, [&](unsigned number) { return varies(atoms[number]); }))
+      return std::nullopt;
+  return polynomial.coefficient(item);
+}
+
+} // namespace kiln

@@ -1,0 +1,180 @@
+// The conventions of Kiln's IR: entry points, their parameters, builtins and local variables.
+//
+// A kernel's module is built for the host's triple, with every pointer in address space 0. Its entry points
+// take only pointers and integers, each labelled with what the launcher passes.
+#pragma once
+
+#include "codegen/base/unit.hpp"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+
+namespace kiln {
+
+using detail::Feature;
+using detail::ParamKind;
+
+// Entry points
+
+/// The name of the entry point that the frontend makes.
+inline constexpr llvm::StringLiteral entrySymbol = "__kiln_entry";
+
+/// Marks the general entry point (0) or the variant's version `number - 1`.
+void markEntry(llvm::Function &function, unsigned number);
+void unmarkEntry(llvm::Function &function);
+bool isEntry(const llvm::Function &function);
+llvm::SmallVector<llvm::Function *> entries(llvm::Module &module);
+llvm::Function &generalEntry(llvm::Module &module);
+detail::EntryPoint &descriptionOf(const llvm::Function &entry, detail::Variant &variant);
+
+/// An identifier that every back end accepts, made from a kernel's name.
+std::string symbolFor(const SourceKernel &source);
+
+// Parameters
+
+struct ParamLabel {
+  ParamKind kind = ParamKind::Value;
+  unsigned arg = 0;
+  unsigned index = 0;
+
+  bool operator==(const ParamLabel &) const = default;
+};
+
+void setLabel(llvm::Argument &parameter, ParamLabel label);
+ParamLabel labelOf(const llvm::Argument &parameter);
+/// Null if the entry point has no such parameter. It has all of them until they are laid out.
+llvm::Argument *findParam(llvm::Function &entry, ParamLabel label);
+
+// Builtins: functions that stand for what each back end does in its own way.
+
+enum class Builtin : std::uint8_t {
+  // As the kernel headers declare them.
+  GlobalId,
+  GlobalSize,
+  LocalId,
+  LocalSize,
+  GroupId,
+  GroupCount,
+  SubgroupLane,
+  SubgroupSize,
+  SubgroupId,
+  SubgroupCount,
+  SubgroupShuffle,
+  SubgroupBallot,
+  DynamicLocal,
+  DynamicLocalBytes,
+  Barrier,
+  Fence,
+  Scoped,
+  Print,
+  // Made by passes.
+  Fail,            ///< (text): fails the launch.
+  Stop,            ///< Ends an item that has failed.
+  DispatchId,      ///< (dimension): the thread's index in this dispatch.
+  DispatchGroup,   ///< (dimension): the group's index in this dispatch.
+  SubgroupBarrier, ///< Where subgroups are emulated: waits for the subgroup, and orders its accesses.
+  Hide,            ///< (word): the word, which the optimizer then does not know. `optimize` removes it.
+};
+
+std::optional<Builtin> builtinOf(const llvm::Function &function);
+std::optional<Builtin> builtinOf(const llvm::Value *call);
+/// Whether the item waits here for others: at a barrier or a subgroup operation.
+bool isWait(const llvm::Instruction &instruction);
+/// The item's number in its group, with dimension 0 fastest, in 32 bits.
+llvm::Value *rankInGroup(llvm::IRBuilderBase &builder);
+/// Gives a builtin's declaration the attributes that say what the optimizer may do with its calls.
+void describeBuiltin(llvm::Function &declaration, Builtin builtin);
+llvm::CallInst *callBuiltin(llvm::IRBuilderBase &builder, Builtin builtin,
+                            llvm::ArrayRef<llvm::Value *> arguments = {});
+llvm::CallInst *callBuiltin(llvm::IRBuilderBase &builder, Builtin builtin, unsigned dimension);
+
+/// Replaces each call of a builtin with what `lower` builds before it. Null leaves the call in place.
+void lowerBuiltins(llvm::Function &function,
+                   llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, Builtin, llvm::CallInst &)> lower);
+
+/// The second operand of Fence and Scoped. An atomic instruction has the group's scope if its
+/// synchronization scope is `groupScopeName`.
+enum class Scope : std::uint8_t { Group, Device };
+inline constexpr llvm::StringLiteral groupScopeName = "workgroup";
+Scope scopeOf(const llvm::Instruction &atomic);
+void setSyncScope(llvm::Instruction &atomic, llvm::SyncScope::ID scope);
+inline Scope fenceScope(const llvm::CallInst &fence) {
+  return static_cast<Scope>(llvm::cast<llvm::ConstantInt>(fence.getArgOperand(1))->getZExtValue());
+}
+inline bool isDeviceFence(const llvm::Instruction &instruction) {
+  return builtinOf(&instruction) == Builtin::Fence &&
+         fenceScope(llvm::cast<llvm::CallInst>(instruction)) == Scope::Device;
+}
+/// Acquire-release or sequentially consistent.
+inline llvm::AtomicOrdering fenceOrder(const llvm::CallInst &fence) {
+  return llvm::cast<llvm::ConstantInt>(fence.getArgOperand(0))->equalsInt(__ATOMIC_SEQ_CST)
+             ? llvm::AtomicOrdering::SequentiallyConsistent
+             : llvm::AtomicOrdering::AcquireRelease;
+}
+
+// Local variables and source files
+
+/// A `[[kiln::local]]` variable is a global with this attribute, whose value is "LINE:COLUMN:FILE".
+inline constexpr llvm::StringLiteral localAttribute = "kiln.local";
+inline bool isLocalVariable(const llvm::GlobalVariable &global) {
+  return global.hasAttribute(localAttribute);
+}
+llvm::GlobalVariable &addLocalVariable(llvm::Module &module, llvm::Type *type, const llvm::Twine &name);
+
+void addLibraryFolder(llvm::Module &module, llvm::StringRef folder);
+/// Whether a file belongs to the standard library or to Kiln, and not to the user.
+bool isLibraryFile(const llvm::Module &module, llvm::StringRef file);
+/// The name under which a source file appears in the output.
+std::string portableFileName(const Options &options, llvm::StringRef file);
+
+// Helpers for passes
+
+/// The instructions of one class, listed so that the function may change while they are visited.
+template <class T = llvm::Instruction>
+llvm::SmallVector<T *> collect(llvm::Function &function) {
+  llvm::SmallVector<T *> found;
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    if (auto *match = llvm::dyn_cast<T>(&instruction))
+      found.push_back(match);
+  return found;
+}
+
+template <class T = llvm::Instruction>
+llvm::SmallVector<T *> collect(llvm::Module &module) {
+  llvm::SmallVector<T *> found;
+  for (llvm::Function &function : module)
+    found.append(collect<T>(function));
+  return found;
+}
+
+llvm::SmallVector<llvm::Function *> definitions(llvm::Module &module);
+
+/// Erases `old`, after giving its uses (if it has any) to `replacement`.
+void replaceAndErase(llvm::Instruction &old, llvm::Value *replacement);
+
+/// Calls a function by name, declaring it if needed. A pure one reads and writes no memory.
+llvm::CallInst *callNamed(llvm::IRBuilderBase &builder, const llvm::Twine &name, llvm::Type *result,
+                          llvm::ArrayRef<llvm::Value *> arguments, bool pure);
+
+/// The index of the operand that a load, store or atomic instruction accesses.
+std::optional<unsigned> addressOperand(const llvm::Instruction &instruction);
+
+/// Whether the instruction's result or an operand has a type of the given kind, also as an element.
+bool involves(const llvm::Instruction &instruction, llvm::function_ref<bool(llvm::Type *)> matches);
+
+/// Whether an instruction at most copies the bytes of its floating-point operands.
+bool onlyMoves(const llvm::Instruction &instruction);
+
+/// Turns the constant expressions that instructions use into instructions.
+void expandConstantExpressions(llvm::Function &function);
+
+std::string toBitcode(const llvm::Module &module);
+llvm::Expected<std::unique_ptr<llvm::Module>> fromBitcode(llvm::StringRef bitcode,
+                                                          llvm::LLVMContext &context);
+
+/// The error for an instruction that a pass cannot handle.
+llvm::Error unexpected(const llvm::Value &value, llvm::StringRef pass);
+
+} // namespace kiln

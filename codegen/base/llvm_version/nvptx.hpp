@@ -1,0 +1,42 @@
+// What differs between the NVPTX back ends of LLVM 19 and 22.
+#pragma once
+
+#include "codegen/base/llvm_version/llvm.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+namespace kiln::compat {
+
+inline llvm::Value *callNvptxBarrier(llvm::IRBuilder<> &builder) {
+#if LLVM_VERSION_MAJOR == 19
+  return callIntrinsic(builder, llvm::Intrinsic::nvvm_barrier0);
+#else
+  return builder.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {},
+                                 {builder.getInt32(0)});
+#endif
+}
+
+/// Marks a function as a kernel. A size of 0 leaves its groups' size open.
+inline void markNvptxKernel(llvm::Function &entry, const std::array<std::uint32_t, 3> &groupSize) {
+  using namespace llvm;
+#if LLVM_VERSION_MAJOR == 19
+  LLVMContext &context = entry.getContext();
+  const auto annotate = [&](StringRef key, unsigned value) {
+    entry.getParent()
+        ->getOrInsertNamedMetadata("nvvm.annotations")
+        ->addOperand(
+            MDNode::get(context, {ValueAsMetadata::get(&entry), MDString::get(context, key),
+                                  ValueAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), value))}));
+  };
+  annotate("kernel", 1);
+  for (const auto &[key, size] : zip(ArrayRef<StringRef>{"maxntidx", "maxntidy", "maxntidz"}, groupSize))
+    if (size != 0)
+      annotate(key, size);
+#else
+  entry.setCallingConv(CallingConv::PTX_Kernel);
+  if (const auto [x, y, z] = groupSize; x != 0)
+    entry.addFnAttr("nvvm.maxntid", (Twine(x) + "," + Twine(y) + "," + Twine(z)).str());
+#endif
+}
+
+} // namespace kiln::compat

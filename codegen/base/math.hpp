@@ -1,0 +1,23 @@
+// Which floating-point operations are primitives, and which library supplies the others.
+#pragma once
+
+#include "codegen/base/unit.hpp"
+
+#include <llvm/IR/Intrinsics.h>
+
+namespace kiln {
+
+/// Whether every back end lowers this intrinsic itself.
+bool isMathPrimitive(llvm::Intrinsic::ID id);
+
+/// Whether nameMathCalls replaces this intrinsic.
+bool isNamedMath(llvm::Intrinsic::ID id);
+
+/// The name for double ("sin") of a declared function (`sin`, `sinf`) that devices' own libraries have under
+/// that name, with the C library's meaning. Empty for any other function.
+llvm::StringRef commonMathName(const llvm::Function &function);
+
+/// Links and inlines the portable library's version of every math function that is still undefined.
+llvm::Error linkPortableMath(Unit &unit);
+
+} // namespace kiln

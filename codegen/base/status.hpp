@@ -1,0 +1,17 @@
+// Code that writes to a launch's status buffer.
+#pragma once
+
+#include "codegen/base/ir.hpp"
+
+namespace kiln {
+
+/// Adds a message to the variant's table, unless it is there, and returns its index.
+unsigned addMessage(detail::Variant &variant, detail::Message message);
+
+/// Before `place`, records that this item failed with the given message, unless another item did so first.
+void writeFailure(llvm::Instruction &place, llvm::Value *message);
+
+/// Before `place`, appends a print record of 64-bit words.
+void writePrintRecord(llvm::Instruction &place, llvm::ArrayRef<llvm::Value *> words);
+
+} // namespace kiln

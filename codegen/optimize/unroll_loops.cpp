@@ -1,0 +1,116 @@
+// A GPU thread runs in order, so a loop that loads one value a turn waits for each. Unrolled, with its loads
+// gathered at the top, it waits once for several.
+#include "codegen/base/llvm_passes.hpp"
+#include "codegen/lower/lower.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+namespace kiln {
+using namespace llvm;
+namespace {
+
+constexpr unsigned mostUnrolledSize = 512;
+constexpr unsigned mostGatheredBytes = 96;
+
+bool readsArgument(const Instruction &instruction) {
+  const auto *load = dyn_cast<LoadInst>(&instruction);
+  return load && load->isSimple() && isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0));
+}
+
+/// Nothing writes to such an array, so its loads may pass any store.
+bool readsConstantArray(const Instruction &instruction) {
+  if (!readsArgument(instruction))
+    return false;
+  const auto *array = cast<Argument>(getUnderlyingObject(instruction.getOperand(0), 0));
+  return array->hasNoAliasAttr() && array->onlyReadsMemory();
+}
+
+/// Moves `value` before `place`, along with the arithmetic that it needs, unless it needs more than that.
+bool moveUp(Instruction &value, Instruction &place, unsigned depth = 0) {
+  for (Value *operand : value.operand_values())
+    if (auto *needed = dyn_cast<Instruction>(operand);
+        needed && needed->getParent() == place.getParent() && !needed->comesBefore(&place))
+      if (needed == &place || depth == 4 || !isa<GetElementPtrInst, CastInst, BinaryOperator>(needed) ||
+          !isSafeToSpeculativelyExecute(needed) || !moveUp(*needed, place, depth + 1))
+        return false;
+  value.moveBefore(&place);
+  return true;
+}
+
+void gatherLoads(BasicBlock &block) {
+  Instruction *afterLoads = nullptr;
+  uint64_t bytes = 0;
+  for (Instruction &instruction : make_early_inc_range(block)) {
+    if (!readsConstantArray(instruction)) {
+      afterLoads = isGuaranteedToTransferExecutionToSuccessor(&instruction) ? afterLoads : nullptr;
+      continue;
+    }
+    bytes += std::max<uint64_t>(block.getDataLayout().getTypeStoreSize(instruction.getType()), 4);
+    if (!afterLoads || afterLoads == &instruction || bytes > mostGatheredBytes ||
+        !moveUp(instruction, *afterLoads)) {
+      bytes = afterLoads == &instruction ? bytes : 0;
+      afterLoads = instruction.getNextNode();
+    }
+  }
+}
+
+bool dependsOnLoad(const Value &value, const Loop &loop, unsigned depth = 0) {
+  const auto *instruction = dyn_cast<Instruction>(&value);
+  if (!instruction || !loop.contains(instruction) || isa<PHINode>(instruction) || depth == 8)
+    return false;
+  return isa<LoadInst>(instruction) || any_of(instruction->operand_values(), [&](const Value *operand) {
+           return dependsOnLoad(*operand, loop, depth + 1);
+         });
+}
+
+/// An innermost loop whose addresses are known ahead. One that gathers is bound by cache misses, and more of
+/// them at once only evict each other's lines.
+bool streams(const Loop &loop) { return loop.isInnermost() && !gathers(loop); }
+
+void adviseUnrolling(Loop &loop, unsigned trips) {
+  if (!streams(loop) || hasUnrollTransformation(&loop) != TM_Unspecified)
+    return;
+  size_t size = 0;
+  bool loads = false;
+  for (const BasicBlock *block : loop.blocks())
+    for (const Instruction &instruction : *block) {
+      if (const auto *call = dyn_cast<CallInst>(&instruction); call && call->isConvergent())
+        return;
+      ++size;
+      loads |= readsArgument(instruction);
+    }
+  // A count that divides a known length needs no remainder loop.
+  unsigned count = MinAlign(trips, 16);
+  while (count * size > mostUnrolledSize)
+    count /= 2;
+  if (loads && count > 1)
+    addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", count);
+}
+
+} // namespace
+
+bool gathers(const Loop &loop) {
+  return any_of(loop.blocks(), [&](const BasicBlock *block) {
+    return any_of(*block, [&](const Instruction &each) {
+      return readsArgument(each) && dependsOnLoad(*each.getOperand(0), loop);
+    });
+  });
+}
+
+Error optimizeForGpu(Unit &unit) {
+  if (Error error = optimizeWithLoopAdvice(unit, adviseUnrolling))
+    return error;
+  if (unit.options.optLevel == 0)
+    return Error::success();
+  for (Function *entry : entries(unit.module))
+    for (const LoopInfo loops{DominatorTree(*entry)}; const Loop *loop : loops.getLoopsInPreorder())
+      if (streams(*loop))
+        for (BasicBlock *block : loop->blocks())
+          gatherLoads(*block);
+  return Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,132 @@
+#include "codegen/analysis/access.hpp"
+#include "codegen/optimize/coarsen/coarsen.hpp"
+#include "codegen/lower/lower.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace kiln {
+using namespace llvm;
+using detail::Conditions;
+namespace {
+
+/// In a larger kernel the cost of computing ids vanishes, and a copy would only slow the build.
+constexpr unsigned largestCopiedKernel = 3000;
+
+/// One more than the highest dimension that the kernel asks about.
+unsigned rankOf(Function &entry) {
+  unsigned rank = 1;
+  for (const CallInst *call : collect<CallInst>(entry))
+    if (const std::optional<Builtin> builtin = builtinOf(call); builtin && *builtin <= Builtin::GroupCount) {
+      const auto *dimension = dyn_cast<ConstantInt>(call->getArgOperand(0));
+      rank = std::max<unsigned>(rank, dimension ? dimension->getLimitedValue(2) + 1 : 3);
+    }
+  return rank;
+}
+
+/// Each combination of listed values, with those that fix more parameters first.
+std::vector<std::vector<Conditions::Value>> valueCombinations(const SourceKernel &source) {
+  std::vector<std::vector<Conditions::Value>> combinations{{}};
+  for (const Specialization &parameter : source.specializations) {
+    std::vector<std::vector<Conditions::Value>> longer;
+    for (const std::vector<Conditions::Value> &earlier : combinations) {
+      for (const uint64_t value : parameter.values)
+        longer.emplace_back(earlier).push_back({parameter.arg, value});
+      longer.push_back(earlier);
+    }
+    combinations = longer;
+  }
+  stable_sort(combinations, [](const auto &a, const auto &b) { return a.size() > b.size(); });
+  return combinations;
+}
+
+/// Why coarsening is not even tried; null if it is.
+const char *coarseningObstacle(const Unit &unit, const VersionPlan &plan, bool worthCopying) {
+  if (unit.options.coarsening == Coarsening::Always)
+    return nullptr;
+  if (unit.options.coarsening == Coarsening::Off || unit.options.optLevel == 0)
+    return "the flags forbid it";
+  if (!plan.coarsen && (!unit.tuned || unit.tuned->itemsPerThread == 1))
+    return "this target vectorizes across items instead";
+  return worthCopying ? nullptr : "it is too large";
+}
+
+/// Tells the optimizer which arrays are not changed behind its back. Other items may write where items
+/// communicate, and an address from outside the kernel may lie in any array.
+void markDistinctArrays(const Unit &unit, Function &entry) {
+  const bool communicates = any_of(instructions(entry), [](const Instruction &each) {
+    return each.isAtomic() || each.isVolatile() || builtinOf(&each) == Builtin::Barrier ||
+           builtinOf(&each) == Builtin::Fence;
+  });
+  const MemoryUse memory = analyzeMemoryUse(entry, unit.source.signature.args.size());
+  if (memory.writes.outside)
+    return;
+  // An atomic load expects its array to change, and NVPTX has none for an array that cannot.
+  SmallVector<const Value *> watched;
+  for (const LoadInst *load : collect<LoadInst>(entry))
+    if (load->isAtomic())
+      getUnderlyingObjects(load->getPointerOperand(), watched, nullptr, 0);
+  for (Argument &parameter : entry.args())
+    if (const ParamLabel label = labelOf(parameter);
+        label.kind == ParamKind::Pointer && !is_contained(watched, &parameter) &&
+        (!memory.writes.arrays[label.arg] || (!communicates && !memory.reads.outside)))
+      parameter.addAttr(Attribute::NoAlias);
+}
+
+} // namespace
+
+void bindValues(Function &copy, const Conditions &when) {
+  for (const Conditions::Value &value : when.values)
+    if (Argument *parameter = findParam(copy, {ParamKind::Value, value.arg}))
+      parameter->replaceAllUsesWith(ConstantInt::get(parameter->getType(), value.bits));
+}
+
+Function &addVersion(Unit &unit, Function &original, const Conditions &when) {
+  ValueToValueMapTy copies;
+  Function &version = *CloneFunction(&original, copies);
+  markEntry(version, unit.variant.versions.size() + 1);
+  descriptionOf(version, unit.variant).when = when;
+  descriptionOf(version, unit.variant).preferredGroup = unit.variant.general.preferredGroup;
+  bindValues(version, when);
+  if (when.noOverlap)
+    markDistinctArrays(unit, version);
+  return version;
+}
+
+Error addVersions(Unit &unit, const VersionPlan &plan) {
+  Function &general = generalEntry(unit.module);
+  const bool worthCopying = unit.options.optLevel > 0 && general.getInstructionCount() <= largestCopiedKernel;
+  for (const std::vector<Conditions::Value> &values : valueCombinations(unit.source)) {
+    Conditions fast{.plainRange = true,
+                    .maxRank = rankOf(general),
+                    .index32 = true,
+                    .noOverlap = plan.noOverlap,
+                    .values = values,
+                    .multiples = {}};
+    unsigned lanes = 1;
+    if (const char *obstacle = coarseningObstacle(unit, plan, worthCopying))
+      unit.remarks.push_back(std::string("is not coarsened: ") + obstacle);
+    else
+      lanes = addCoarsenedVersion(unit, fast, unit.tuned ? unit.tuned->itemsPerThread : 0);
+    if (worthCopying && plan.wholeGroups && !unit.variant.grouped) {
+      Conditions exact = fast;
+      exact.wholeGroups = true;
+      addVersion(unit, general, exact);
+    }
+    if (worthCopying)
+      addVersion(unit, general, fast);
+    // These stand behind a version that asks less, so only tuning picks one.
+    if (unit.options.coarsening == Coarsening::Candidates && worthCopying && !unit.variant.grouped)
+      for (const unsigned other : {2U, 4U, 8U, 16U})
+        if (other != lanes && other * general.getInstructionCount() <= largestCopiedKernel)
+          addCoarsenedVersion(unit, fast, other);
+    if (!values.empty())
+      addVersion(unit, general, {.values = values, .multiples = {}});
+  }
+  if (unit.tuned && unit.tuned->group[0] != 0)
+    for (const Function *entry : entries(unit.module))
+      descriptionOf(*entry, unit.variant).preferredGroup = unit.tuned->group;
+  return Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,121 @@
+// A kernel library as the runtime stub reads it: one block of bytes, used in place. It holds no pointers, so
+// it costs no relocations and no start-up time, however many kernels it has. The compiler embeds it in
+// NAME.kiln.cpp, and the stub's loader makes one from a manifest.
+//
+// Programs keep their tables while the stub moves on: a change to any layout here needs a new `version`, and
+// the stub must go on reading the old ones. Padding is zero, so a field for which 0 says nothing may take it.
+#pragma once
+
+#include "runtime-stub/format/launch_abi.hpp"
+#include "runtime-stub/format/requirements.hpp"
+
+namespace kiln::detail::table {
+
+inline constexpr std::uint32_t magic = 0x4e4c494b; // "KILN"
+inline constexpr std::uint32_t version = 1;
+inline constexpr std::size_t alignment = 16;
+
+/// Elements that lie `offset` bytes after the list itself, so it is meaningful only in place.
+template <class T>
+struct List {
+  std::uint32_t offset;
+  std::uint32_t count;
+
+  const T *begin() const {
+    return reinterpret_cast<const T *>(reinterpret_cast<const char *>(this) + offset);
+  }
+  const T *end() const { return begin() + count; }
+  const T &operator[](std::size_t index) const { return begin()[index]; }
+};
+
+/// A zero byte follows the characters.
+struct Text : List<char> {
+  const char *str() const { return begin(); }
+  std::string_view view() const { return {begin(), count}; }
+};
+
+using Size3 = std::array<std::uint32_t, 3>;
+
+// The fields mean what their namesakes in runtime-stub/format/manifest/manifest.hpp mean.
+
+struct Argument {
+  Text name;
+  Text type;
+  std::uint32_t size, align, rank;
+  ArgKind kind;
+  Access access;
+  /// The words of the value or element that any variant follows as an address, or stores an array's address
+  /// in. Bit `n % 8` stands for the 8 bytes from `8 * n`.
+  std::uint8_t followedWords, storedWords;
+};
+
+struct Param {
+  std::uint32_t arg, index, offset, size;
+  ParamKind kind;
+  bool spilled;
+};
+
+/// A scalar argument and the value that it must have, or be a multiple of.
+struct ScalarCondition {
+  std::uint64_t value;
+  std::uint32_t arg;
+  bool isMultiple;
+};
+
+struct EntryPoint {
+  Text symbol;
+  List<Param> params;
+  List<ScalarCondition> scalars;
+  Size3 itemsPerThread, preferredGroup, itemsMultiple;
+  std::uint32_t blockBytes, overflowBytes; ///< Where the last parameter ends in each.
+  std::uint32_t maxRank, alignment;
+  bool plainRange, wholeGroups, index32, noOverlap;
+};
+
+struct Message {
+  Text text, types, file;
+  std::uint32_t line;
+};
+
+struct Variant {
+  Text target;
+  Text arch;
+  List<Text> extensions;
+  List<Message> messages;
+  List<EntryPoint> entries; ///< The versions in order, then the general one.
+  std::uint32_t binary;     ///< An index into Library::binaries.
+  std::uint32_t features, subgroupSize, groupItems, localMemory, spirv, ptx;
+  Size3 groupSize;
+  std::uint32_t dynamicLocalBase;
+  Backend backend;
+  DeviceType deviceType;
+  Format format;
+  Fp64Use fp64;
+  bool targetHasFp64, grouped, usesDynamicLocal, prints;
+};
+
+struct Skip {
+  Text target, reason;
+};
+
+struct Kernel {
+  Text name;
+  List<Argument> args;
+  List<Variant> variants;
+  List<Skip> skipped;
+};
+
+struct Binary {
+  Text file, sha256;
+  Text bytes; ///< Empty if the binary stays on disk.
+};
+
+struct Library {
+  std::uint32_t magic, version, size;
+  std::uint32_t backends; ///< A bit for each back end that has a variant.
+  Text name;
+  List<Kernel> kernels;
+  List<Binary> binaries;
+};
+
+} // namespace kiln::detail::table
