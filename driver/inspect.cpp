@@ -1,8 +1,8 @@
 #include "driver/inspect.hpp"
 
 #include "driver/library/library.hpp"
-#include "targets/backend.hpp"
 #include "runtime-stub/format/text.hpp"
+#include "targets/backend.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Format.h>

@@ -1,8 +1,8 @@
 #include "driver/target_list.hpp"
 
 #include "driver/faults.hpp"
-#include "targets/backend.hpp"
 #include "runtime-stub/format/presets.hpp"
+#include "targets/backend.hpp"
 
 #include <map>
 

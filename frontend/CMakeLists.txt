@@ -13,4 +13,5 @@ file(GLOB kernel_headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} 
 foreach(header IN LISTS kernel_headers)
   configure_file(${header} ${PROJECT_BINARY_DIR}/${header} COPYONLY)
 endforeach()
+configure_file(../runtime-stub/include/kiln/view.hpp ${PROJECT_BINARY_DIR}/include/kiln/view.hpp COPYONLY)
 file(COPY ${PROJECT_BINARY_DIR}/generated/kiln DESTINATION ${PROJECT_BINARY_DIR}/include)

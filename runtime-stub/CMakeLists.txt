@@ -30,7 +30,7 @@ set_source_files_properties(binary_files.cpp loader.cpp PROPERTIES SKIP_UNITY_BU
 # A warm launch runs through these.
 set_source_files_properties(core/arguments.cpp core/conditions.cpp core/geometry.cpp core/launch.cpp
                             core/thread_state.cpp module_api/driver.cpp PROPERTIES COMPILE_OPTIONS -Os)
-# kiln/view.hpp is the same type in kernels and on the host.
+# A program may include a kernel header for the types that it shares with its kernels.
 target_include_directories(kiln-runtime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>
   $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)

@@ -1,7 +1,7 @@
 #include "runtime-stub/binary_files.hpp"
 
-#include "runtime-stub/format/manifest/files.hpp"
 #include "runtime-stub/core/process.hpp"
+#include "runtime-stub/format/manifest/files.hpp"
 #include "runtime-stub/format/text.hpp"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 // Opens a manifest. Nothing else in the stub refers to this file, so only its callers link the JSON parser.
+#include "runtime-stub/binary_files.hpp"
 #include "runtime-stub/format/manifest/files.hpp"
 #include "runtime-stub/format/manifest/table.hpp"
-#include "runtime-stub/binary_files.hpp"
 #include "runtime-stub/format/text.hpp"
 
 namespace kiln::stub {

@@ -2,7 +2,6 @@ find_package(SPIRV-Tools REQUIRED CONFIG)
 find_path(KILN_SPIRV_HEADERS spirv/unified1/spirv.hpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp */*.cpp)
-list(FILTER sources EXCLUDE REGEX "^descriptor/")
 add_library(kiln-targets STATIC ${sources})
 kiln_own_code(kiln-targets)
 target_include_directories(kiln-targets SYSTEM PRIVATE ${KILN_SPIRV_HEADERS})

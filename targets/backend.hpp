@@ -28,18 +28,18 @@ public:
     return {target};
   }
 
-  /// The facts that lower() and emit() depend on; each is given no others. Targets that agree on them share
-  /// that step.
+  /// The facts that lowering() and emit() depend on; each is given no others. Targets that agree on them
+  /// share that step.
   virtual detail::Descriptor loweringView(const detail::Descriptor &target) const = 0;
   virtual detail::Descriptor emittingView(const detail::Descriptor &target) const {
     return loweringView(target);
   }
 
-  /// Whether lower() starts from the frontend's IR, because it needs what the shared preparation drops.
+  /// Whether lowering() starts from the frontend's IR, because it needs what the shared preparation drops.
   virtual bool preparesItself(const Options & /*options*/) const { return false; }
 
-  /// Optimizes the kernel and brings it into the back end's own form. Completes the variant.
-  virtual llvm::Error lower(Unit &unit) const = 0;
+  /// The passes that optimize the kernel and bring it into the back end's own form.
+  virtual Pipeline lowering(const Unit &unit) const = 0;
 
   /// Makes the binaries, the preferred one first.
   virtual llvm::Expected<std::vector<Binary>> emit(Unit &unit) const = 0;

@@ -4,8 +4,10 @@
 #include "codegen/base/installation.hpp"
 #include "codegen/base/ir.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
+#include "codegen/pipelines.hpp"
 #include "targets/backend.hpp"
 #include "targets/support.hpp"
 
@@ -83,32 +85,34 @@ Expected<std::unique_ptr<TargetMachine>> createMachine(StringRef triple, StringR
       compat::triple(triple), processor, features, settings, Reloc::PIC_, std::nullopt, level));
 }
 
-void retarget(Unit &unit, TargetMachine &machine) {
+Error retarget(Unit &unit, Expected<std::unique_ptr<TargetMachine>> made) {
+  if (!made)
+    return made.takeError();
+  unit.machine = std::move(*made);
+  const TargetMachine &machine = *unit.machine;
   unit.module.setTargetTriple(compat::triple(machine.getTargetTriple().str()));
   // Of the host's alignments, only that of 128-bit integers differs on some devices.
   const DataLayout own = machine.createDataLayout();
   const bool agrees =
       own.getABIIntegerTypeAlignment(128) == unit.module.getDataLayout().getABIIntegerTypeAlignment(128);
   unit.module.setDataLayout(own.getStringRepresentation() + (agrees ? "" : "-i128:128"));
-  unit.machine = &machine;
   for (Function *entry : entries(unit.module))
     if (unit.options.fastMath && unit.options.contract)
       entry->addFnAttr("unsafe-fp-math", "true");
+  return Error::success();
 }
 
-Error lowerForGpuMachine(Unit &unit) {
+Pipeline gpuMachineLowering(const Traits &traits) {
   const auto expandMissingAtomics = [](Unit &unit) {
     return expandAtomics(unit,
                          unit.target.device.allows(Feature::FloatAtomics) ? FloatAdd::All : FloatAdd::None);
   };
-  const Pass passes[] = {
-      {"keep-only-lines", keepOnlyLines},
-      {"expand-atomics", expandMissingAtomics},
-      {"apply-fp64-policy", applyFp64Policy},
-      {"meet-in-rounds", meetInRounds},
-      {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }},
-  };
-  return runPasses(unit, passes);
+  return joined({
+      {{"keep-only-lines", keepOnlyLines}, {"expand-atomics", expandMissingAtomics}},
+      fp64Lowering(traits.fp64),
+      {{"meet-in-rounds", meetInRounds},
+       {"add-versions", [](Unit &unit) { return addVersions(unit, {.noOverlap = true, .coarsen = true}); }}},
+  });
 }
 
 detail::Descriptor gpuMachineView(const detail::Descriptor &target) {

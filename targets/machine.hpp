@@ -14,10 +14,10 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createMachine(llvm::StringR
                                                                    const Options &options);
 
 /// Gives the module the machine's triple and address spaces. Types keep the host's layout.
-void retarget(Unit &unit, llvm::TargetMachine &machine);
+llvm::Error retarget(Unit &unit, llvm::Expected<std::unique_ptr<llvm::TargetMachine>> made);
 
 /// The shared passes with which CUDA and HIP both begin, up to the versions of the entry point.
-llvm::Error lowerForGpuMachine(Unit &unit);
+Pipeline gpuMachineLowering(const Traits &traits);
 
 /// The facts of the target that lowerForGpuMachine and the choice of math depend on.
 detail::Descriptor gpuMachineView(const detail::Descriptor &target);

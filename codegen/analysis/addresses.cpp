@@ -3,6 +3,8 @@
 #include "codegen/base/llvm_version/llvm.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 namespace kiln {
 using namespace llvm;
@@ -57,6 +59,15 @@ Polynomial wrappedTo(Polynomial polynomial, const Type *type) {
   return polynomial;
 }
 
+bool dependsOnLoad(const Value &value, const Loop &loop, unsigned depth = 0) {
+  const auto *instruction = dyn_cast<Instruction>(&value);
+  if (!instruction || !loop.contains(instruction) || isa<PHINode>(instruction) || depth == 8)
+    return false;
+  return isa<LoadInst>(instruction) || any_of(instruction->operand_values(), [&](const Value *operand) {
+           return dependsOnLoad(*operand, loop, depth + 1);
+         });
+}
+
 } // namespace
 
 int64_t Polynomial::coefficient(const Product &product) const {
@@ -108,6 +119,15 @@ std::optional<Polynomial> PolynomialAnalysis::expand(Instruction &instruction) {
         count && count->getValue().ult(63))
       return unlessExact(times(operand(0), constantPolynomial(uint64_t{1} << count->getZExtValue())));
     return std::nullopt;
+  case Instruction::PHI:
+    return expandInduction(cast<PHINode>(instruction));
+  case Instruction::Or:
+    if (!cast<PossiblyDisjointInst>(instruction).isDisjoint())
+      return std::nullopt;
+    {
+      const Polynomial left = operand(0);
+      return sum(left, operand(1));
+    }
   case Instruction::SExt:
     return operand(0);
   case Instruction::ZExt:
@@ -137,13 +157,51 @@ std::optional<Polynomial> PolynomialAnalysis::expand(Instruction &instruction) {
   }
 }
 
+std::optional<Polynomial> PolynomialAnalysis::expandInduction(PHINode &phi) {
+  const Loop *loop = loops ? loops->getLoopFor(phi.getParent()) : nullptr;
+  BasicBlock *before = nullptr;
+  BasicBlock *latch = nullptr;
+  if (!loop || loop->getHeader() != phi.getParent() || !loop->getIncomingAndBackEdge(before, latch))
+    return std::nullopt;
+  // The step is what one turn adds to the phi, taken as an atom. Nothing else may remember it as one.
+  PolynomialAnalysis turn(*atoms[itemAtom]);
+  const Polynomial change =
+      sum(turn.of(phi.getIncomingValueForBlock(latch)), times(turn.of(&phi), constantPolynomial(-1)));
+  Polynomial result = of(phi.getIncomingValueForBlock(before));
+  result.validBits = std::min(result.validBits, change.validBits);
+  for (const auto &[product, coefficient] : change.terms) {
+    Polynomial term{{{{numberOf(loop->getHeader())}, coefficient}}};
+    for (const unsigned number : product) {
+      if (!loop->isLoopInvariant(turn.atom(number)))
+        return std::nullopt;
+      term = times(term, of(turn.atom(number)));
+    }
+    result = sum(result, term);
+  }
+  return result;
+}
+
 std::optional<int64_t> PolynomialAnalysis::strideOf(const Polynomial &polynomial,
-                                                    function_ref<bool(const Value *)> varies) const {
-  const Polynomial::Product item{itemAtom};
+                                                    function_ref<bool(const Value *)> varies,
+                                                    unsigned axis) const {
+  const Polynomial::Product item{axis};
   for (const auto &[product, coefficient] : polynomial.terms)
     if (product != item && any_of(product, [&](unsigned number) { return varies(atoms[number]); }))
       return std::nullopt;
   return polynomial.coefficient(item);
+}
+
+bool readsArgument(const Instruction &instruction) {
+  const auto *load = dyn_cast<LoadInst>(&instruction);
+  return load && load->isSimple() && isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0));
+}
+
+bool gathers(const Loop &loop) {
+  return any_of(loop.blocks(), [&](const BasicBlock *block) {
+    return any_of(*block, [&](const Instruction &each) {
+      return readsArgument(each) && dependsOnLoad(*each.getOperand(0), loop);
+    });
+  });
 }
 
 } // namespace kiln

@@ -1,9 +1,15 @@
-// Indices and addresses as polynomials, which shows how they change from one item to the next.
+// Indices and addresses as polynomials of ids, loop counters and parameters. That shows how they change from
+// one item to the next, along any dimension, and from one turn of a loop to the next.
 #pragma once
 
 #include "codegen/base/ir.hpp"
 
 #include <map>
+
+namespace llvm {
+class Loop;
+class LoopInfo;
+} // namespace llvm
 
 namespace kiln {
 
@@ -22,24 +28,37 @@ struct Polynomial {
 
 class PolynomialAnalysis {
 public:
-  /// `item` is the id in dimension 0, and below 2^31 as all ids are.
-  explicit PolynomialAnalysis(llvm::Value &item) { numberOf(&item); }
+  /// `item` is the id in dimension 0, and below 2^31 as all ids are. With `loops`, a value that moves by a
+  /// fixed step in each turn is expressed by that loop's counter, an atom for which its header stands.
+  explicit PolynomialAnalysis(llvm::Value &item, const llvm::LoopInfo *loops = nullptr) : loops(loops) {
+    numberOf(&item);
+  }
 
   /// For a pointer, the array that it points into is one of the atoms.
   Polynomial of(llvm::Value *value);
   llvm::Value *atom(unsigned number) const { return atoms[number]; }
   static constexpr unsigned itemAtom = 0;
 
-  /// How much the value grows from one item to the next, if that is a constant.
+  /// How much the value grows when the atom `axis` grows by one, if that is a constant. `varies` names the
+  /// atoms that may change along with it.
   std::optional<std::int64_t> strideOf(const Polynomial &polynomial,
-                                       llvm::function_ref<bool(const llvm::Value *)> varies) const;
+                                       llvm::function_ref<bool(const llvm::Value *)> varies,
+                                       unsigned axis = itemAtom) const;
+  unsigned numberOf(llvm::Value *atom);
 
 private:
-  unsigned numberOf(llvm::Value *atom);
   std::optional<Polynomial> expand(llvm::Instruction &instruction);
+  std::optional<Polynomial> expandInduction(llvm::PHINode &phi);
 
+  const llvm::LoopInfo *loops;
   llvm::SmallVector<llvm::Value *> atoms;
   llvm::DenseMap<const llvm::Value *, Polynomial> known;
 };
+
+/// Whether a plain load reads an array that is an argument.
+bool readsArgument(const llvm::Instruction &instruction);
+
+/// Whether the loop reads such an array at places that it has itself loaded.
+bool gathers(const llvm::Loop &loop);
 
 } // namespace kiln

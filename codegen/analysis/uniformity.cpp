@@ -14,12 +14,15 @@ namespace {
 
 using Blocks = SmallPtrSet<const BasicBlock *, 16>;
 
-bool differsByItem(const Instruction &instruction) {
-  return isa<AllocaInst>(instruction) || instruction.isAtomic() || instruction.isVolatile() ||
-         is_contained({Builtin::GlobalId, Builtin::LocalId, Builtin::DispatchId, Builtin::SubgroupLane,
-                       Builtin::SubgroupId, Builtin::SubgroupSize, Builtin::SubgroupShuffle,
-                       Builtin::SubgroupBallot},
-                      builtinOf(&instruction));
+bool differsAlways(const Value *value) {
+  const auto *instruction = dyn_cast<Instruction>(value);
+  return instruction &&
+         (isa<AllocaInst>(instruction) || instruction->isAtomic() || instruction->isVolatile());
+}
+
+bool differsInGroup(const Value *value) {
+  const std::optional<Builtin> builtin = builtinOf(value);
+  return builtin && infoOf(*builtin).sameIn != BuiltinInfo::Among::Group;
 }
 
 /// The blocks that can follow `start` without leaving those that `mayEnter` admits.
@@ -66,7 +69,9 @@ bool mayArriveApartIn(const Cycle &cycle, const Blocks &partial) {
 
 } // namespace
 
-Uniformity::Uniformity(Function &function, ArrayRef<const Value *> differing) {
+Uniformity::Uniformity(Function &function) : Uniformity(function, differsInGroup) {}
+
+Uniformity::Uniformity(Function &function, function_ref<bool(const Value *)> differs) {
   FunctionAnalysisManager analyses;
   analyses.registerPass([] { return PassInstrumentationAnalysis(); });
   analyses.registerPass([] { return DominatorTreeAnalysis(); });
@@ -74,8 +79,7 @@ Uniformity::Uniformity(Function &function, ArrayRef<const Value *> differing) {
   analyses.registerPass([&] {
     return TargetIRAnalysis([&](const Function &) {
       return compat::divergentMachine(function.getDataLayout(), [&](const Value *value) {
-        return is_contained(differing, value) ||
-               (isa<Instruction>(value) && differsByItem(*cast<Instruction>(value)));
+        return differs(value) || differsAlways(value);
       });
     });
   });
@@ -84,6 +88,8 @@ Uniformity::Uniformity(Function &function, ArrayRef<const Value *> differing) {
   arrivesApart = any_of(analyses.getResult<CycleAnalysis>(function).toplevel_cycles(),
                         [&](const Cycle *cycle) { return mayArriveApartIn(*cycle, partial); });
   for (const BasicBlock &block : function) {
+    if (block.getTerminator()->getNumSuccessors() > 1 && info.hasDivergentTerminator(block))
+      diverging.insert(&block);
     if (arrivesApart || partial.contains(&block))
       continue;
     shared.insert(&block);

@@ -9,17 +9,6 @@ namespace kiln {
 using namespace llvm;
 namespace {
 
-bool isSubgroupBuiltin(Builtin builtin) {
-  return builtin >= Builtin::SubgroupLane && builtin <= Builtin::SubgroupBallot;
-}
-
-bool needsGroup(Builtin builtin) {
-  return isSubgroupBuiltin(builtin) ||
-         is_contained({Builtin::LocalId, Builtin::LocalSize, Builtin::GroupId, Builtin::GroupCount,
-                       Builtin::Barrier, Builtin::DynamicLocal, Builtin::DynamicLocalBytes},
-                      builtin);
-}
-
 void addLocalVariables(const Module &module, Usage &usage) {
   uint64_t largest = 0;
   for (const GlobalVariable &global : module.globals()) {
@@ -64,8 +53,8 @@ Usage analyzeUsage(const Unit &unit) {
                              }));
     note(Feature::DeviceFences, isDeviceFence(instruction));
     if (const std::optional<Builtin> builtin = builtinOf(&instruction)) {
-      note(Feature::Subgroups, isSubgroupBuiltin(*builtin));
-      usage.grouped |= needsGroup(*builtin);
+      note(Feature::Subgroups, infoOf(*builtin).need == BuiltinInfo::Need::Subgroups);
+      usage.grouped |= infoOf(*builtin).need != BuiltinInfo::Need::Nothing;
       usage.hasBarrier |= builtin == Builtin::Barrier;
       usage.dynamicLocal |= builtin == Builtin::DynamicLocal || builtin == Builtin::DynamicLocalBytes;
     }

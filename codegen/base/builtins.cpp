@@ -4,56 +4,32 @@ namespace kiln {
 using namespace llvm;
 namespace {
 
-enum class Effect : std::uint8_t {
-  Pure,
-  Collective,   ///< Needs the same items at the call, and touches no memory.
-  Synchronizes, ///< Needs the same items at the call, and orders memory.
-  Opaque,
-  Ends,
-};
+using Among = BuiltinInfo::Among;
+using Effect = BuiltinInfo::Effect;
+using Result = BuiltinInfo::Result;
 
-struct BuiltinInfo {
-  StringLiteral name;
-  unsigned resultBits; ///< 0 for none. A builtin that returns a pointer is never called by a pass.
-  Effect effect;
-};
+#define KILN_BUILTIN_INFO(name, symbol, result, effect, waitsFor, sameIn, need, query)                       \
+  {symbol,        Result::result,          Effect::effect,           Among::waitsFor,                        \
+   Among::sameIn, BuiltinInfo::Need::need, BuiltinInfo::Query::query},
+constexpr BuiltinInfo builtinTable[] = {KILN_BUILTINS(KILN_BUILTIN_INFO)};
+#undef KILN_BUILTIN_INFO
 
-/// In Builtin's order.
-constexpr BuiltinInfo builtinTable[] = {
-    {"global_id", 64, Effect::Pure},
-    {"global_size", 64, Effect::Pure},
-    {"local_id", 64, Effect::Pure},
-    {"local_size", 64, Effect::Pure},
-    {"group_id", 64, Effect::Pure},
-    {"group_count", 64, Effect::Pure},
-    {"subgroup_lane", 32, Effect::Pure},
-    {"subgroup_size", 32, Effect::Pure},
-    {"subgroup_id", 32, Effect::Pure},
-    {"subgroup_count", 32, Effect::Pure},
-    {"subgroup_shuffle", 32, Effect::Collective},
-    {"subgroup_ballot", 64, Effect::Collective},
-    {"dynamic_local", 0, Effect::Pure},
-    {"dynamic_local_bytes", 64, Effect::Pure},
-    {"barrier", 0, Effect::Synchronizes},
-    {"fence", 0, Effect::Opaque},
-    {"scoped", 0, Effect::Pure},
-    {"print", 0, Effect::Opaque},
-    {"fail", 0, Effect::Ends},
-    {"stop", 0, Effect::Ends},
-    {"dispatch_id", 64, Effect::Pure},
-    {"dispatch_group", 64, Effect::Pure},
-    {"subgroup_barrier", 0, Effect::Synchronizes},
-    {"hide", 32, Effect::Collective},
-};
-
-const BuiltinInfo &infoOf(Builtin builtin) { return builtinTable[static_cast<unsigned>(builtin)]; }
+Type *resultType(IRBuilderBase &builder, Result result) {
+  if (result == Result::Void)
+    return builder.getVoidTy();
+  if (result == Result::Pointer)
+    return builder.getPtrTy();
+  return builder.getIntNTy(result == Result::Word ? 32 : 64);
+}
 
 } // namespace
+
+const BuiltinInfo &infoOf(Builtin builtin) { return builtinTable[static_cast<unsigned>(builtin)]; }
 
 std::optional<Builtin> builtinOf(const Function &function) {
   if (StringRef name = function.getName(); name.consume_front("__kiln_"))
     for (const auto &[index, info] : enumerate(builtinTable))
-      if (info.name == name)
+      if (info.symbol == name)
         return static_cast<Builtin>(index);
   return std::nullopt;
 }
@@ -65,9 +41,8 @@ std::optional<Builtin> builtinOf(const Value *call) {
 }
 
 bool isWait(const Instruction &instruction) {
-  return is_contained(
-      {Builtin::Barrier, Builtin::SubgroupBarrier, Builtin::SubgroupShuffle, Builtin::SubgroupBallot},
-      builtinOf(&instruction));
+  const std::optional<Builtin> builtin = builtinOf(&instruction);
+  return builtin && infoOf(*builtin).waitsFor != Among::Item;
 }
 
 Value *rankInGroup(IRBuilderBase &builder) {
@@ -85,37 +60,32 @@ Value *rankInGroup(IRBuilderBase &builder) {
 void describeBuiltin(Function &declaration, Builtin builtin) {
   declaration.setDoesNotThrow();
   declaration.addFnAttr(Attribute::NoFree);
-  switch (infoOf(builtin).effect) {
-  case Effect::Pure:
+  const BuiltinInfo &info = infoOf(builtin);
+  if (info.effect == Effect::None) {
     declaration.setDoesNotAccessMemory();
     declaration.setWillReturn();
     declaration.setSpeculatable();
     declaration.setNoSync();
     declaration.setNotConvergent();
-    break;
-  case Effect::Collective:
+    return;
+  }
+  declaration.addFnAttr(Attribute::NoMerge);
+  if (info.effect == Effect::Pinned)
     declaration.setOnlyAccessesInaccessibleMemory();
-    [[fallthrough]];
-  case Effect::Synchronizes:
+  if (info.effect == Effect::Pinned || info.waitsFor != Among::Item) {
     declaration.setConvergent();
     declaration.setWillReturn();
-    declaration.addFnAttr(Attribute::NoMerge);
-    break;
-  case Effect::Ends:
+  }
+  if (info.effect == Effect::Ends) {
     declaration.setDoesNotReturn();
     declaration.addFnAttr(Attribute::Cold);
-    [[fallthrough]];
-  case Effect::Opaque:
-    declaration.addFnAttr(Attribute::NoMerge);
-    break;
   }
 }
 
 CallInst *callBuiltin(IRBuilderBase &builder, Builtin builtin, ArrayRef<Value *> arguments) {
   const BuiltinInfo &info = infoOf(builtin);
   CallInst *call =
-      callNamed(builder, "__kiln_" + info.name,
-                info.resultBits ? builder.getIntNTy(info.resultBits) : builder.getVoidTy(), arguments, false);
+      callNamed(builder, "__kiln_" + info.symbol, resultType(builder, info.result), arguments, false);
   describeBuiltin(*call->getCalledFunction(), builtin);
   return call;
 }

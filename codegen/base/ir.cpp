@@ -38,12 +38,7 @@ SmallVector<Function *> entries(Module &module) {
 
 Function &generalEntry(Module &module) { return *entries(module).front(); }
 
-detail::EntryPoint &descriptionOf(const Function &entry, detail::Variant &variant) {
-  const unsigned number = entryNumber(entry);
-  if (number > variant.versions.size())
-    variant.versions.resize(number);
-  return number == 0 ? variant.general : variant.versions[number - 1];
-}
+detail::EntryPoint &planOf(const Function &entry, Unit &unit) { return unit.entries[entryNumber(entry)]; }
 
 std::string symbolFor(const SourceKernel &source) {
   // Whether a kernel has overloads may depend on the build's other targets, and its binary must not.
@@ -95,6 +90,20 @@ Scope scopeOf(const Instruction &atomic) {
 void setSyncScope(Instruction &atomic, SyncScope::ID scope) {
   TypeSwitch<Instruction *>(&atomic).Case<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(
       [&](auto *access) { access->setSyncScopeID(scope); });
+}
+
+Type *unitFor(Type *type, uint64_t bytes, const DataLayout &layout) {
+  while ((type->isAggregateType() || type->isVectorTy()) && type->getNumContainedTypes() > 0)
+    type = type->getContainedType(0);
+  const uint64_t own = type->isSingleValueType() ? layout.getTypeAllocSize(type).getFixedValue() : 1;
+  const uint64_t size = MinAlign(bytes, std::min<uint64_t>(own, 8));
+  return type->isFloatTy() && size == own ? type : IntegerType::get(type->getContext(), size * 8);
+}
+
+Type *flatType(Type *type, const DataLayout &layout) {
+  const uint64_t bytes = std::max<uint64_t>(layout.getTypeAllocSize(type), 1);
+  Type *unit = unitFor(type, bytes, layout);
+  return ArrayType::get(unit, bytes / layout.getTypeAllocSize(unit));
 }
 
 // An external variable may change at a barrier, which stands for the other items. A weak one may also be

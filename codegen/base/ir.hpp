@@ -4,6 +4,7 @@
 // take only pointers and integers, each labelled with what the launcher passes.
 #pragma once
 
+#include "codegen/base/builtins.hpp"
 #include "codegen/base/unit.hpp"
 
 #include <llvm/IR/IRBuilder.h>
@@ -27,7 +28,7 @@ void unmarkEntry(llvm::Function &function);
 bool isEntry(const llvm::Function &function);
 llvm::SmallVector<llvm::Function *> entries(llvm::Module &module);
 llvm::Function &generalEntry(llvm::Module &module);
-detail::EntryPoint &descriptionOf(const llvm::Function &entry, detail::Variant &variant);
+detail::EntryPoint &planOf(const llvm::Function &entry, Unit &unit);
 
 /// An identifier that every back end accepts, made from a kernel's name.
 std::string symbolFor(const SourceKernel &source);
@@ -47,52 +48,7 @@ ParamLabel labelOf(const llvm::Argument &parameter);
 /// Null if the entry point has no such parameter. It has all of them until they are laid out.
 llvm::Argument *findParam(llvm::Function &entry, ParamLabel label);
 
-// Builtins: functions that stand for what each back end does in its own way.
-
-enum class Builtin : std::uint8_t {
-  // As the kernel headers declare them.
-  GlobalId,
-  GlobalSize,
-  LocalId,
-  LocalSize,
-  GroupId,
-  GroupCount,
-  SubgroupLane,
-  SubgroupSize,
-  SubgroupId,
-  SubgroupCount,
-  SubgroupShuffle,
-  SubgroupBallot,
-  DynamicLocal,
-  DynamicLocalBytes,
-  Barrier,
-  Fence,
-  Scoped,
-  Print,
-  // Made by passes.
-  Fail,            ///< (text): fails the launch.
-  Stop,            ///< Ends an item that has failed.
-  DispatchId,      ///< (dimension): the thread's index in this dispatch.
-  DispatchGroup,   ///< (dimension): the group's index in this dispatch.
-  SubgroupBarrier, ///< Where subgroups are emulated: waits for the subgroup, and orders its accesses.
-  Hide,            ///< (word): the word, which the optimizer then does not know. `optimize` removes it.
-};
-
-std::optional<Builtin> builtinOf(const llvm::Function &function);
-std::optional<Builtin> builtinOf(const llvm::Value *call);
-/// Whether the item waits here for others: at a barrier or a subgroup operation.
-bool isWait(const llvm::Instruction &instruction);
-/// The item's number in its group, with dimension 0 fastest, in 32 bits.
-llvm::Value *rankInGroup(llvm::IRBuilderBase &builder);
-/// Gives a builtin's declaration the attributes that say what the optimizer may do with its calls.
-void describeBuiltin(llvm::Function &declaration, Builtin builtin);
-llvm::CallInst *callBuiltin(llvm::IRBuilderBase &builder, Builtin builtin,
-                            llvm::ArrayRef<llvm::Value *> arguments = {});
-llvm::CallInst *callBuiltin(llvm::IRBuilderBase &builder, Builtin builtin, unsigned dimension);
-
-/// Replaces each call of a builtin with what `lower` builds before it. Null leaves the call in place.
-void lowerBuiltins(llvm::Function &function,
-                   llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, Builtin, llvm::CallInst &)> lower);
+// Atomics and fences
 
 /// The second operand of Fence and Scoped. An atomic instruction has the group's scope if its
 /// synchronization scope is `groupScopeName`.
@@ -113,6 +69,17 @@ inline llvm::AtomicOrdering fenceOrder(const llvm::CallInst &fence) {
              ? llvm::AtomicOrdering::SequentiallyConsistent
              : llvm::AtomicOrdering::AcquireRelease;
 }
+
+// Memory
+
+/// The address spaces of lowered IR. Global and Local are also NVPTX's and AMDGPU's.
+enum AddressSpace : std::uint8_t { PrivateSpace, GlobalSpace, ConstantSpace, LocalSpace, GenericSpace };
+
+/// The scalar that `bytes` of a type are best made of: its own first one if that fits, so that drivers see
+/// through it. Doubles and halves become integers, because naming them needs a feature.
+llvm::Type *unitFor(llvm::Type *type, std::uint64_t bytes, const llvm::DataLayout &layout);
+/// The array of scalars that stands for a variable of this type.
+llvm::Type *flatType(llvm::Type *type, const llvm::DataLayout &layout);
 
 // Local variables and source files
 

@@ -31,7 +31,7 @@ struct AdviseLoopsPass : PassInfoMixin<AdviseLoopsPass> {
 };
 
 struct Analyses {
-  Analyses(const Unit &unit, CLibrary library) : builder(unit.machine, withoutVectorizers()) {
+  Analyses(const Unit &unit, CLibrary library) : builder(unit.machine.get(), withoutVectorizers()) {
     TargetLibraryInfoImpl known{Triple(unit.module.getTargetTriple())};
     if (library == CLibrary::Absent)
       known.disableAllFunctions();

@@ -1,5 +1,4 @@
-#include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
+#include "codegen/base/memory_calls.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>

@@ -30,6 +30,13 @@ void keepFile(const Unit &unit, const Twine &suffix, StringRef contents) {
     (void)writeInPlace(path, contents).value();
 }
 
+Pipeline joined(std::initializer_list<Pipeline> parts) {
+  Pipeline all;
+  for (const Pipeline &part : parts)
+    append_range(all, part);
+  return all;
+}
+
 Error runPasses(Unit &unit, ArrayRef<Pass> passes) {
   for (const Pass &pass : passes) {
     if (Error error = pass.run(unit))

@@ -13,15 +13,29 @@ class TargetMachine;
 
 namespace kiln {
 
+/// What is settled about a kernel and its target before a back end takes it.
+struct Traits {
+  bool grouped = false;
+  std::array<std::uint32_t, 3> groupSize{}; ///< Zeros if the launch chooses.
+  std::uint32_t subgroupSize = 0;           ///< 0 if any will do.
+  bool usesDynamicLocal = false;
+  bool prints = false;
+  detail::Fp64Use fp64 = detail::Fp64Use::None;
+};
+
 struct Unit {
   llvm::Module &module;
   const SourceKernel &source;
   const Options &options;
   const detail::Descriptor &target;
-  /// The passes describe here what they build, so that the binary and its manifest cannot disagree.
+  /// The passes describe here what they build, so that the binary and its manifest cannot disagree. None
+  /// learns from it what another did.
   detail::Variant &variant;
+  const Traits traits{};
+  /// The general entry point and then its versions, as far as they are planned.
+  std::vector<detail::EntryPoint> entries = std::vector<detail::EntryPoint>(1);
   /// Guides LLVM's optimizer where the back end has one.
-  llvm::TargetMachine *machine = nullptr;
+  std::shared_ptr<llvm::TargetMachine> machine{};
   /// What a tuning file says of this kernel and target, if anything.
   const detail::Tuned *tuned = nullptr;
   /// Why an optimization was or was not made.
@@ -34,6 +48,11 @@ struct Pass {
   const char *name;
   llvm::Error (*run)(Unit &);
 };
+
+/// Passes in the order in which they run. The compiler and the tests take them from the same lists.
+using Pipeline = std::vector<Pass>;
+
+Pipeline joined(std::initializer_list<Pipeline> parts);
 
 /// Runs the passes in order. Where intermediate files are kept, it verifies and saves the IR after each.
 llvm::Error runPasses(Unit &unit, llvm::ArrayRef<Pass> passes);

@@ -1,22 +1,12 @@
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
+#include "codegen/legalize/legalize.hpp"
 
 #include <llvm/ADT/MapVector.h>
 
 namespace kiln {
 using namespace llvm;
 namespace {
-
-/// The scalar that a type is best made of: its own first one if that fits, so that drivers see through it.
-/// Doubles and halves become integers, because naming them needs a feature.
-Type *unitFor(Type *type, uint64_t bytes, const DataLayout &layout) {
-  while ((type->isAggregateType() || type->isVectorTy()) && type->getNumContainedTypes() > 0)
-    type = type->getContainedType(0);
-  const uint64_t own = type->isSingleValueType() ? layout.getTypeAllocSize(type).getFixedValue() : 1;
-  const uint64_t size = MinAlign(bytes, std::min<uint64_t>(own, 8));
-  return type->isFloatTy() && size == own ? type : IntegerType::get(type->getContext(), size * 8);
-}
 
 void flatten(GetElementPtrInst &address) {
   const DataLayout &layout = address.getDataLayout();
@@ -44,12 +34,6 @@ void flatten(GetElementPtrInst &address) {
 }
 
 } // namespace
-
-Type *flatType(Type *type, const DataLayout &layout) {
-  const uint64_t bytes = std::max<uint64_t>(layout.getTypeAllocSize(type), 1);
-  Type *unit = unitFor(type, bytes, layout);
-  return ArrayType::get(unit, bytes / layout.getTypeAllocSize(unit));
-}
 
 Error flattenAddresses(Unit &unit) {
   for (Function *function : definitions(unit.module)) {

@@ -10,30 +10,14 @@
 namespace kiln {
 using namespace llvm;
 
-Error legalizeOperations(Unit &unit) {
-  const auto scalarize = [](Unit &unit) -> Error {
-    runModulePasses(unit, "function(scalarizer,lower-switch)");
-    return Error::success();
-  };
-  // None of these makes a new instruction.
-  const auto tidy = [](Unit &unit) -> Error {
-    runModulePasses(unit, "function(instsimplify,early-cse,adce)");
-    return Error::success();
-  };
-  const Pass passes[] = {
-      {"scalarize", scalarize},
-      {"expand-memory-calls", expandMemoryCalls},
-      {"expand-wide-division", expandWideDivision},
-      {"expand-intrinsics", expandIntrinsics},
-      {"split-composites", splitComposites},
-      {"flatten-addresses", flattenAddresses},
-      {"legalize-integers", legalizeIntegers},
-      {"tidy", tidy},
-      {"legalize-booleans", legalizeBooleans},
-      {"move-unused-floats-as-bits", moveUnusedFloatsAsBits},
-      {"drop-poison", dropPoison},
-  };
-  return runPasses(unit, passes);
+Error scalarize(Unit &unit) {
+  runModulePasses(unit, "function(scalarizer,lower-switch)");
+  return Error::success();
+}
+
+Error tidy(Unit &unit) {
+  runModulePasses(unit, "function(instsimplify,early-cse,adce)");
+  return Error::success();
 }
 
 Error expandWideDivision(Unit &unit) {

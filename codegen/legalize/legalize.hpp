@@ -1,30 +1,15 @@
 // Passes that turn optimized IR into the small subset that SPIR-V can express.
 #pragma once
 
-#include "codegen/base/unit.hpp"
-
-namespace llvm {
-class AllocaInst;
-class DataLayout;
-class Function;
-class MemIntrinsic;
-class Type;
-} // namespace llvm
+#include "codegen/base/ir.hpp"
 
 namespace kiln {
 
-/// The address spaces of legalized IR. Global and Local are also NVPTX's and AMDGPU's.
-enum AddressSpace : std::uint8_t { PrivateSpace, GlobalSpace, ConstantSpace, LocalSpace, GenericSpace };
+/// Leaves no operation on vectors and no switch.
+llvm::Error scalarize(Unit &unit);
 
-/// Runs the passes from expandMemoryCalls to dropPoison in order. Leaves only scalars of 1, 8, 16, 32 and
-/// 64 bits (and aligned loads and stores of 2 or 4 words), two-way branches, and no intrinsic but the
-/// floating-point primitives, ctlz and ctpop.
-llvm::Error legalizeOperations(Unit &unit);
-
-/// Replaces memcpy, memmove and memset with loads and stores, in a loop where they are long.
-llvm::Error expandMemoryCalls(Unit &unit);
-/// The same for one call, unless it would need a loop. Returns whether it did.
-bool expandIfShort(llvm::MemIntrinsic &call);
+/// Drops what has become redundant, and makes no new instruction.
+llvm::Error tidy(Unit &unit);
 
 /// Replaces division of integers of over 64 bits with a loop.
 llvm::Error expandWideDivision(Unit &unit);
@@ -42,8 +27,6 @@ llvm::Error splitComposites(Unit &unit);
 /// Makes each address computation a chain of steps over a scalar type, and each variable an array of
 /// scalars, so that no layout depends on the target.
 llvm::Error flattenAddresses(Unit &unit);
-/// The array of scalars that stands for a variable of this type.
-llvm::Type *flatType(llvm::Type *type, const llvm::DataLayout &layout);
 
 /// Widens integers of odd widths, and splits those of over 64 bits. Expects no switch and no intrinsic on
 /// them.

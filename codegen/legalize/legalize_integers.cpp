@@ -1,7 +1,7 @@
 // An integer of an illegal width becomes "limbs": one of 32 bits if it fits, otherwise as many of 64 bits as
 // it needs, lowest first. The bits above its width are always zero.
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/rewriter.hpp"
+#include "codegen/legalize/legalize.hpp"
 
 namespace kiln {
 using namespace llvm;

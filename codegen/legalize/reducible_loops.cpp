@@ -1,7 +1,7 @@
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
+#include "codegen/legalize/legalize.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>

@@ -1,5 +1,5 @@
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/rewriter.hpp"
+#include "codegen/legalize/legalize.hpp"
 
 namespace kiln {
 using namespace llvm;

@@ -25,17 +25,17 @@ Value *collectBits(IRBuilder<> &builder, function_ref<Value *(Value *lane)> word
 
 } // namespace
 
-unsigned emulatedSubgroupWidth(const detail::Variant &variant) {
+unsigned emulatedSubgroupWidth(const Traits &traits) {
   // Most code that does not ask for a size was written with a GPU's in mind.
   constexpr unsigned usual = 32;
-  return variant.requirements.subgroupSize != 0 ? variant.requirements.subgroupSize : usual;
+  return traits.subgroupSize != 0 ? traits.subgroupSize : usual;
 }
 
 Error emulateSubgroups(Unit &unit) {
   if (unit.target.device.allows(Feature::NativeBarriers))
     return Error::success();
-  const unsigned width = emulatedSubgroupWidth(unit.variant);
-  const auto [x, y, z] = unit.variant.groupSize;
+  const unsigned width = emulatedSubgroupWidth(unit.traits);
+  const auto [x, y, z] = unit.traits.groupSize;
   Type *word = Type::getInt32Ty(unit.module.getContext());
   GlobalVariable *posted = nullptr;
   lowerBuiltins(

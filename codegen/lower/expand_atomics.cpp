@@ -56,7 +56,7 @@ bool isNativeUpdate(const Unit &unit, const AtomicRMWInst &update, FloatAdd nati
   if (update.getOperation() != AtomicRMWInst::FAdd || native == FloatAdd::None)
     return false;
   return update.getType()->isFloatTy() ||
-         (native == FloatAdd::All && unit.variant.fp64 == detail::Fp64Use::Native);
+         (native == FloatAdd::All && unit.traits.fp64 == detail::Fp64Use::Native);
 }
 
 /// No other item sees private memory, and devices have no atomics for it.

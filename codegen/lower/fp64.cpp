@@ -1,9 +1,8 @@
 #include "codegen/base/device_library.hpp"
 #include "codegen/base/floats_as_bits.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
+#include "codegen/lower/lower.hpp"
 
 namespace kiln {
 using namespace llvm;
@@ -147,22 +146,6 @@ private:
   }
 };
 
-Error linkSoftFloat(Unit &unit) {
-  runModulePasses(unit, "function(early-cse,adce)");
-  const size_t operations = count_if(collect<CallInst>(unit.module), [](const CallInst *call) {
-    return call->getCalledFunction()->getName().starts_with("__kiln_f64_");
-  });
-  if (Error error = linkLibrary(unit.module, pathOf(DeviceLibrary::SoftFloat)))
-    return error;
-  if (operations > mostInlinedOperations && unit.variant.fp64 == detail::Fp64Use::Emulated)
-    for (const char *name : {"add", "sub", "mul", "div", "fma", "sqrt"})
-      if (Function *function = unit.module.getFunction(std::string("__kiln_f64_") + name)) {
-        function->removeFnAttr(Attribute::AlwaysInline);
-        function->addFnAttr(Attribute::NoInline);
-      }
-  return inlineLibraryCalls(unit);
-}
-
 void splitSincos(Module &module) {
   for (CallInst *call : collect<CallInst>(module)) {
     if (call->getCalledOperand() != module.getFunction("sincos"))
@@ -180,25 +163,30 @@ void splitSincos(Module &module) {
 Error emulateDoubles(Unit &unit) { return Emulator(unit.module).run(unit.module); }
 Error demoteDoubles(Unit &unit) { return Demoter(unit.module).run(unit.module); }
 
-Error applyFp64Policy(Unit &unit) {
-  const bool emulates = unit.variant.fp64 == detail::Fp64Use::Emulated;
-  if (!emulates && unit.variant.fp64 != detail::Fp64Use::Demoted)
-    return Error::success();
+Error linkDoubleMath(Unit &unit) {
+  const bool emulates = unit.traits.fp64 == detail::Fp64Use::Emulated;
   // Demotion calls a function's twin for float. modf and sincos have none, because they write doubles.
   if (!emulates)
     splitSincos(unit.module);
-  if (Error error = linkLibrary(unit.module, pathOf(DeviceLibrary::Math), [&](const Function &function) {
-        return emulates ? involvesDouble(function) : function.getName() == "modf";
-      }))
+  return linkLibrary(unit.module, pathOf(DeviceLibrary::Math), [&](const Function &function) {
+    return emulates ? involvesDouble(function) : function.getName() == "modf";
+  });
+}
+
+Error linkSoftFloat(Unit &unit) {
+  runModulePasses(unit, "function(early-cse,adce)");
+  const size_t operations = count_if(collect<CallInst>(unit.module), [](const CallInst *call) {
+    return call->getCalledFunction()->getName().starts_with("__kiln_f64_");
+  });
+  if (Error error = linkLibrary(unit.module, pathOf(DeviceLibrary::SoftFloat)))
     return error;
-  const Pass passes[] = {
-      {"inline-library-calls", inlineLibraryCalls},
-      {"expand-class-tests", expandClassTests},
-      {"split-composites", splitComposites},
-      emulates ? Pass{"emulate-doubles", emulateDoubles} : Pass{"demote-doubles", demoteDoubles},
-      {"link-soft-float", linkSoftFloat},
-  };
-  return runPasses(unit, passes);
+  if (operations > mostInlinedOperations && unit.traits.fp64 == detail::Fp64Use::Emulated)
+    for (const char *name : {"add", "sub", "mul", "div", "fma", "sqrt"})
+      if (Function *function = unit.module.getFunction(std::string("__kiln_f64_") + name)) {
+        function->removeFnAttr(Attribute::AlwaysInline);
+        function->addFnAttr(Attribute::NoInline);
+      }
+  return inlineLibraryCalls(unit);
 }
 
 } // namespace kiln

@@ -1,5 +1,4 @@
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
 #include "codegen/lower/lower.hpp"
 
@@ -124,7 +123,7 @@ Error layOutParams(Unit &unit, const ParamRules &rules) {
     Expected<std::vector<Placement>> placements = place(unit, *entry, rules);
     if (!placements)
       return placements.takeError();
-    detail::EntryPoint &description = descriptionOf(*entry, unit.variant);
+    detail::EntryPoint &description = planOf(*entry, unit);
     description.symbol = symbolFor(unit.source) + (number == 0 ? "" : "_v" + std::to_string(number));
     for (const Placement &placement : *placements)
       description.params.push_back(placement.description);

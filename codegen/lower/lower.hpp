@@ -3,10 +3,6 @@
 
 #include "codegen/base/ir.hpp"
 
-namespace llvm {
-class Loop;
-} // namespace llvm
-
 namespace kiln {
 
 /// Without -g drops all debug information. With it, renames its files so that they name no build folder.
@@ -21,15 +17,17 @@ enum class FloatAdd : std::uint8_t { None, Single, All };
 /// accesses or compare-exchange loops, and those on an item's own memory become plain accesses.
 llvm::Error expandAtomics(Unit &unit, FloatAdd native);
 
-/// Emulates or demotes double, as the variant says. Expects no atomic on double where it does either.
-llvm::Error applyFp64Policy(Unit &unit);
+/// Links the math functions that must be emulated or demoted along with the kernel.
+llvm::Error linkDoubleMath(Unit &unit);
+/// Defines the functions that emulateDoubles and demoteDoubles call.
+llvm::Error linkSoftFloat(Unit &unit);
 /// Replaces each double with its bits, and each operation with a call into the soft-float library.
 llvm::Error emulateDoubles(Unit &unit);
 /// Computes doubles in float. One that is only copied keeps all of its bits.
 llvm::Error demoteDoubles(Unit &unit);
 
 /// The size of a subgroup where software makes it.
-unsigned emulatedSubgroupWidth(const detail::Variant &variant);
+unsigned emulatedSubgroupWidth(const Traits &traits);
 /// For a target without `native_barriers`, replaces subgroup operations with local memory and
 /// SubgroupBarrier.
 llvm::Error emulateSubgroups(Unit &unit);
@@ -42,34 +40,11 @@ bool keepPlainBarriers(Unit &unit, llvm::Function &entry);
 /// target has no `native_barriers`, the kernel becomes a loop with one barrier.
 llvm::Error meetInRounds(Unit &unit);
 
-/// What makes a faster version of an entry point worth having on a back end.
-struct VersionPlan {
-  /// The driver vectorizes across items, which goes best without a test for the range's end.
-  bool wholeGroups = false;
-  /// The back end gains from knowing that arrays do not overlap.
-  bool noOverlap = false;
-  /// Wide accesses are faster than narrow ones, so several items may share a thread.
-  bool coarsen = false;
-};
-
-/// Adds the versions of the general entry point, and describes their conditions in the variant.
-llvm::Error addVersions(Unit &unit, const VersionPlan &plan);
-
-/// Replaces the parameters whose values the conditions fix, in a copy of an entry point.
-void bindValues(llvm::Function &copy, const detail::Conditions &when);
-
-/// Copies an entry point, as the variant's next version.
-llvm::Function &addVersion(Unit &unit, llvm::Function &original, const detail::Conditions &when);
-
 /// Expresses ids and sizes through the launch's parameters, and makes a flat kernel skip the threads beyond
 /// its range. Leaves DispatchId, DispatchGroup, LocalId and LocalSize, each with a constant dimension.
 llvm::Error lowerIds(Unit &unit);
-
-/// LLVM's optimizer, with short loops that load unrolled further and their loads gathered.
-llvm::Error optimizeForGpu(Unit &unit);
-
-/// Whether the loop reads an array at places that it has itself loaded.
-bool gathers(const llvm::Loop &loop);
+/// The same for a back end that runs no thread beyond the range.
+llvm::Error lowerIdsWithoutExcess(Unit &unit);
 
 /// Lowers the subgroup's ids and sizes where consecutive items of a group form subgroups of `width`.
 llvm::Error lowerSubgroupIds(Unit &unit, unsigned width);
@@ -88,6 +63,8 @@ llvm::GlobalVariable &addDynamicLocalArray(llvm::Module &module);
 
 /// Moves each local variable to the local address space, and records their size as a requirement.
 llvm::Error placeLocalVariables(Unit &unit);
+/// The size of the variables that are in that space.
+std::uint64_t placedLocalBytes(const llvm::Module &module);
 
 struct ParamRules {
   /// Bytes of parameters that every device of the back end takes. More travel in the overflow buffer.

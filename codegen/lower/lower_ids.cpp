@@ -13,19 +13,18 @@ constexpr uint64_t groupSizeBound = 1 << 16;
 
 class IdLowering {
 public:
-  IdLowering(Unit &unit, Function &entry)
-      : entry(entry), variant(unit.variant), description(descriptionOf(entry, unit.variant)),
+  IdLowering(Unit &unit, Function &entry, bool hasExcess)
+      : entry(entry), traits(unit.traits), hasExcess(hasExcess), description(planOf(entry, unit)),
         when(description.when) {}
 
   void run() {
     lowerBuiltins(entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
       if (builtin == Builtin::DynamicLocalBytes)
         return findParam(entry, {ParamKind::LocalBytes});
-      if (builtin > Builtin::GroupCount)
+      const BuiltinInfo::Query asked = infoOf(builtin).query;
+      if (asked == BuiltinInfo::Query::Other)
         return nullptr;
-      const bool isSize =
-          is_contained({Builtin::GlobalSize, Builtin::LocalSize, Builtin::GroupCount}, builtin);
-      Value *result = builder.getInt64(isSize ? 1 : 0);
+      Value *result = builder.getInt64(asked == BuiltinInfo::Query::Size ? 1 : 0);
       Value *dimension = call.getArgOperand(0);
       if (const auto *known = dyn_cast<ConstantInt>(dimension))
         return known->getZExtValue() < 3 ? query(builder, builtin, known->getZExtValue()) : result;
@@ -60,7 +59,7 @@ private:
   }
 
   Value *query(IRBuilder<> &builder, Builtin builtin, unsigned d) {
-    const uint32_t fixedSize = variant.groupSize[d];
+    const uint32_t fixedSize = traits.groupSize[d];
     switch (builtin) {
     case Builtin::GlobalId: {
       if (d >= when.maxRank)
@@ -93,7 +92,7 @@ private:
       slot->moveBefore(body);
     IRBuilder<> builder(body);
 
-    if (!variant.grouped && !when.wholeGroups) {
+    if (hasExcess && !when.wholeGroups) {
       Value *outside = builder.getFalse();
       for (unsigned d = 0; d < when.maxRank; ++d) {
         Value *first = builder.CreateMul(thread(builder, d), builder.getInt64(description.itemsPerThread[d]));
@@ -113,7 +112,8 @@ private:
   }
 
   Function &entry;
-  const detail::Variant &variant;
+  const Traits &traits;
+  const bool hasExcess; ///< A dispatch may have threads beyond the range.
   const detail::EntryPoint &description;
   const detail::Conditions &when;
 };
@@ -122,14 +122,20 @@ private:
 
 Error lowerIds(Unit &unit) {
   for (Function *entry : entries(unit.module))
-    IdLowering(unit, *entry).run();
+    IdLowering(unit, *entry, !unit.traits.grouped).run();
+  return Error::success();
+}
+
+Error lowerIdsWithoutExcess(Unit &unit) {
+  for (Function *entry : entries(unit.module))
+    IdLowering(unit, *entry, false).run();
   return Error::success();
 }
 
 Error lowerSubgroupIds(Unit &unit, unsigned width) {
   for (Function *entry : entries(unit.module))
-    lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &) -> Value * {
-      if (builtin < Builtin::SubgroupLane || builtin > Builtin::SubgroupCount)
+    lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
+      if (infoOf(builtin).need != BuiltinInfo::Need::Subgroups || isWait(call))
         return nullptr;
       Value *rank = rankInGroup(builder);
       Value *items = builder.getInt32(1);
@@ -142,7 +148,7 @@ Error lowerSubgroupIds(Unit &unit, unsigned width) {
         return builder.CreateLShr(rank, Log2_32(width));
       if (builtin == Builtin::SubgroupCount)
         return builder.CreateLShr(builder.CreateAdd(items, builder.getInt32(width - 1)), Log2_32(width));
-      const auto [x, y, z] = unit.variant.groupSize;
+      const auto [x, y, z] = unit.traits.groupSize;
       if (x != 0 && x * y * z % width == 0)
         return builder.getInt32(width);
       return builder.CreateBinaryIntrinsic(Intrinsic::umin, builder.getInt32(width),
@@ -153,13 +159,13 @@ Error lowerSubgroupIds(Unit &unit, unsigned width) {
 
 Error lowerDispatchIds(Unit &unit, function_ref<Value *(IRBuilder<> &, Builtin, unsigned)> read) {
   for (Function *entry : entries(unit.module)) {
-    const detail::Conditions &when = descriptionOf(*entry, unit.variant).when;
+    const detail::Conditions &when = planOf(*entry, unit).when;
     lowerBuiltins(*entry, [&](IRBuilder<> &builder, Builtin builtin, CallInst &call) -> Value * {
       if (!is_contained({Builtin::LocalId, Builtin::LocalSize, Builtin::DispatchGroup, Builtin::DispatchId},
                         builtin))
         return nullptr;
       const unsigned d = cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
-      const uint32_t fixedSize = unit.variant.groupSize[d];
+      const uint32_t fixedSize = unit.traits.groupSize[d];
       const auto get = [&](Builtin what, Type *type) -> Value * {
         if (what != Builtin::DispatchGroup && (what == Builtin::LocalSize ? fixedSize != 0 : fixedSize == 1))
           return ConstantInt::get(type, what == Builtin::LocalSize ? fixedSize : 0);

@@ -1,13 +1,20 @@
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/lower/lower.hpp"
 
 namespace kiln {
 using namespace llvm;
 
+uint64_t placedLocalBytes(const Module &module) {
+  uint64_t bytes = 0;
+  for (const GlobalVariable &global : module.globals())
+    if (global.getAddressSpace() == LocalSpace && !global.isDeclaration())
+      bytes =
+          alignTo(bytes, *global.getAlign()) + module.getDataLayout().getTypeAllocSize(global.getValueType());
+  return bytes;
+}
+
 Error placeLocalVariables(Unit &unit) {
   const DataLayout &layout = unit.module.getDataLayout();
-  uint64_t bytes = 0;
   for (GlobalVariable &global : make_early_inc_range(unit.module.globals())) {
     if (!isLocalVariable(global) || global.getAddressSpace() == LocalSpace)
       continue;
@@ -17,11 +24,10 @@ Error placeLocalVariables(Unit &unit) {
                            &global, GlobalValue::NotThreadLocal, LocalSpace);
     placed->takeName(&global);
     placed->setAlignment(std::max(global.getAlign().valueOrOne(), layout.getABITypeAlign(type)));
-    bytes = alignTo(bytes, *placed->getAlign()) + layout.getTypeAllocSize(type);
     global.replaceAllUsesWith(ConstantExpr::getAddrSpaceCast(placed, global.getType()));
     global.eraseFromParent();
   }
-  unit.variant.requirements.localMemory = bytes;
+  unit.variant.requirements.localMemory = placedLocalBytes(unit.module);
   return Error::success();
 }
 

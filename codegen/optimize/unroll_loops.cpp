@@ -1,7 +1,8 @@
 // A GPU thread runs in order, so a loop that loads one value a turn waits for each. Unrolled, with its loads
 // gathered at the top, it waits once for several.
+#include "codegen/analysis/addresses.hpp"
 #include "codegen/base/llvm_passes.hpp"
-#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -14,11 +15,6 @@ namespace {
 
 constexpr unsigned mostUnrolledSize = 512;
 constexpr unsigned mostGatheredBytes = 96;
-
-bool readsArgument(const Instruction &instruction) {
-  const auto *load = dyn_cast<LoadInst>(&instruction);
-  return load && load->isSimple() && isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0));
-}
 
 /// Nothing writes to such an array, so its loads may pass any store.
 bool readsConstantArray(const Instruction &instruction) {
@@ -57,15 +53,6 @@ void gatherLoads(BasicBlock &block) {
   }
 }
 
-bool dependsOnLoad(const Value &value, const Loop &loop, unsigned depth = 0) {
-  const auto *instruction = dyn_cast<Instruction>(&value);
-  if (!instruction || !loop.contains(instruction) || isa<PHINode>(instruction) || depth == 8)
-    return false;
-  return isa<LoadInst>(instruction) || any_of(instruction->operand_values(), [&](const Value *operand) {
-           return dependsOnLoad(*operand, loop, depth + 1);
-         });
-}
-
 /// An innermost loop whose addresses are known ahead. One that gathers is bound by cache misses, and more of
 /// them at once only evict each other's lines.
 bool streams(const Loop &loop) { return loop.isInnermost() && !gathers(loop); }
@@ -91,14 +78,6 @@ void adviseUnrolling(Loop &loop, unsigned trips) {
 }
 
 } // namespace
-
-bool gathers(const Loop &loop) {
-  return any_of(loop.blocks(), [&](const BasicBlock *block) {
-    return any_of(*block, [&](const Instruction &each) {
-      return readsArgument(each) && dependsOnLoad(*each.getOperand(0), loop);
-    });
-  });
-}
 
 Error optimizeForGpu(Unit &unit) {
   if (Error error = optimizeWithLoopAdvice(unit, adviseUnrolling))

@@ -1,6 +1,6 @@
 #include "codegen/analysis/access.hpp"
 #include "codegen/optimize/coarsen/coarsen.hpp"
-#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -17,7 +17,8 @@ constexpr unsigned largestCopiedKernel = 3000;
 unsigned rankOf(Function &entry) {
   unsigned rank = 1;
   for (const CallInst *call : collect<CallInst>(entry))
-    if (const std::optional<Builtin> builtin = builtinOf(call); builtin && *builtin <= Builtin::GroupCount) {
+    if (const std::optional<Builtin> builtin = builtinOf(call);
+        builtin && infoOf(*builtin).query != BuiltinInfo::Query::Other) {
       const auto *dimension = dyn_cast<ConstantInt>(call->getArgOperand(0));
       rank = std::max<unsigned>(rank, dimension ? dimension->getLimitedValue(2) + 1 : 3);
     }
@@ -42,6 +43,8 @@ std::vector<std::vector<Conditions::Value>> valueCombinations(const SourceKernel
 
 /// Why coarsening is not even tried; null if it is.
 const char *coarseningObstacle(const Unit &unit, const VersionPlan &plan, bool worthCopying) {
+  if (plan.neverCoarsen)
+    return "this target vectorizes across items instead";
   if (unit.options.coarsening == Coarsening::Always)
     return nullptr;
   if (unit.options.coarsening == Coarsening::Off || unit.options.optLevel == 0)
@@ -84,9 +87,10 @@ void bindValues(Function &copy, const Conditions &when) {
 Function &addVersion(Unit &unit, Function &original, const Conditions &when) {
   ValueToValueMapTy copies;
   Function &version = *CloneFunction(&original, copies);
-  markEntry(version, unit.variant.versions.size() + 1);
-  descriptionOf(version, unit.variant).when = when;
-  descriptionOf(version, unit.variant).preferredGroup = unit.variant.general.preferredGroup;
+  markEntry(version, unit.entries.size());
+  unit.entries.emplace_back();
+  planOf(version, unit).when = when;
+  planOf(version, unit).preferredGroup = unit.entries.front().preferredGroup;
   bindValues(version, when);
   if (when.noOverlap)
     markDistinctArrays(unit, version);
@@ -108,7 +112,7 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
       unit.remarks.push_back(std::string("is not coarsened: ") + obstacle);
     else
       lanes = addCoarsenedVersion(unit, fast, unit.tuned ? unit.tuned->itemsPerThread : 0);
-    if (worthCopying && plan.wholeGroups && !unit.variant.grouped) {
+    if (worthCopying && plan.wholeGroups && !unit.traits.grouped) {
       Conditions exact = fast;
       exact.wholeGroups = true;
       addVersion(unit, general, exact);
@@ -116,7 +120,8 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
     if (worthCopying)
       addVersion(unit, general, fast);
     // These stand behind a version that asks less, so only tuning picks one.
-    if (unit.options.coarsening == Coarsening::Candidates && worthCopying && !unit.variant.grouped)
+    if (unit.options.coarsening == Coarsening::Candidates && !plan.neverCoarsen && worthCopying &&
+        !unit.traits.grouped)
       for (const unsigned other : {2U, 4U, 8U, 16U})
         if (other != lanes && other * general.getInstructionCount() <= largestCopiedKernel)
           addCoarsenedVersion(unit, fast, other);
@@ -125,7 +130,7 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
   }
   if (unit.tuned && unit.tuned->group[0] != 0)
     for (const Function *entry : entries(unit.module))
-      descriptionOf(*entry, unit.variant).preferredGroup = unit.tuned->group;
+      planOf(*entry, unit).preferredGroup = unit.tuned->group;
   return Error::success();
 }
 

@@ -1,6 +1,6 @@
+#include "codegen/base/status.hpp"
 #include "codegen/prepare/format_field.hpp"
 #include "codegen/prepare/prepare.hpp"
-#include "codegen/base/status.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/Local.h>

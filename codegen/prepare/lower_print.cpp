@@ -1,9 +1,9 @@
 // The stub formats numbers, and pads them. All else is done here, to keep it small: positions, pointers,
 // escapes and strings. What of a string depends on run time travels as values of type 't', which hold up to
 // eight bytes of text.
+#include "codegen/base/status.hpp"
 #include "codegen/prepare/format_field.hpp"
 #include "codegen/prepare/prepare.hpp"
-#include "codegen/base/status.hpp"
 
 #include <llvm/ADT/SmallBitVector.h>
 #include <llvm/Analysis/ValueTracking.h>

@@ -14,9 +14,6 @@ class Function;
 
 namespace kiln {
 
-/// Runs the passes below.
-llvm::Error prepare(Unit &unit);
-
 /// Drops what only the host needs: unwinding, annotations, and attributes about its processor and stack.
 /// A device never throws, so no handler can run.
 llvm::Error dropHostDetails(Unit &unit);

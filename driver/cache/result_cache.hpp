@@ -17,6 +17,7 @@ struct BackendInput {
   const Options &options;
   llvm::StringRef bitcode;
   const detail::Variant &variant;
+  const Traits &traits; ///< The variant says all of this too, so it adds nothing to a key.
   const std::optional<detail::Tuned> &tuned;
 };
 

@@ -3,6 +3,7 @@
 #include "codegen/analysis/held_addresses.hpp"
 #include "codegen/base/ir.hpp"
 #include "codegen/lower/lower.hpp"
+#include "codegen/pipelines.hpp"
 #include "codegen/prepare/prepare.hpp"
 #include "driver/cache/result_cache.hpp"
 #include "driver/compile/explain_double.hpp"
@@ -83,7 +84,7 @@ struct KernelBuild::Steps {
   StepCache cache{};
 
   /// Runs `work` on a module of its own.
-  Step run(llvm::StringRef bitcode, detail::Variant variant, const Descriptor &target,
+  Step run(llvm::StringRef bitcode, detail::Variant variant, const Traits &traits, const Descriptor &target,
            llvm::function_ref<llvm::Error(Unit &, Step &)> work) const {
     Step step;
     step.variant = std::move(variant);
@@ -93,7 +94,7 @@ struct KernelBuild::Steps {
     std::unique_ptr<llvm::Module> module;
     llvm::Error error = fromBitcode(bitcode, context).moveInto(module);
     if (!error) {
-      Unit unit{*module, kernel, job.options, target, step.variant};
+      Unit unit{*module, kernel, job.options, target, step.variant, traits};
       error = work(unit, step);
       step.remarks = unit.remarks;
       // LLVM 19's NVPTX target remembers by a module's address which functions are kernels, and forgets it
@@ -109,8 +110,8 @@ struct KernelBuild::Steps {
 
   const Step &prepared() {
     return cache.get("", [&] {
-      return run(kernel.bitcode, {}, {}, [](Unit &unit, Step &step) -> llvm::Error {
-        if (llvm::Error error = prepare(unit))
+      return run(kernel.bitcode, {}, {}, {}, [](Unit &unit, Step &step) -> llvm::Error {
+        if (llvm::Error error = runPasses(unit, preparation()))
           return error;
         step.usage = analyzeUsage(unit);
         describeHeldAddresses(unit, step.usage);
@@ -125,11 +126,13 @@ struct KernelBuild::Steps {
 
   const Step &lowered(const BackendInput &input) {
     return cache.get("lower " + loweringKey(input), [&] {
-      return run(input.bitcode, input.variant, input.backend.loweringView(input.target),
+      return run(input.bitcode, input.variant, input.traits, input.backend.loweringView(input.target),
                  [&](Unit &unit, Step &step) -> llvm::Error {
                    unit.tuned = input.tuned ? &*input.tuned : nullptr;
-                   if (llvm::Error error = input.backend.lower(unit))
+                   if (llvm::Error error = runPasses(unit, input.backend.lowering(unit)))
                      return error;
+                   step.variant.general = unit.entries.front();
+                   step.variant.versions.assign(unit.entries.begin() + 1, unit.entries.end());
                    if (llvm::Error error = verify(unit.module, "lowering"))
                      return error;
                    step.bitcode = toBitcode(unit.module);
@@ -147,7 +150,7 @@ struct KernelBuild::Steps {
       const Step &low = lowered(input);
       if (low.failed())
         return low;
-      Step done = run(low.bitcode, low.variant, view, [&](Unit &unit, Step &step) {
+      Step done = run(low.bitcode, low.variant, input.traits, view, [&](Unit &unit, Step &step) {
         return emitAndCheck(input.backend, unit, step.binaries);
       });
       done.remarks.insert(done.remarks.begin(), low.remarks.begin(), low.remarks.end());
@@ -221,12 +224,15 @@ struct KernelBuild::Steps {
     requireFacts(kernel.factsRead, target.stated, reliedOn);
     variant.requirements.subgroupSize = reliedOn.subgroupSize;
 
+    const Traits traits{usage.grouped,      kernel.groupSize, reliedOn.subgroupSize,
+                        usage.dynamicLocal, variant.prints,   *fp64};
+
     const Backend &backend = backendFor(target.complete.device.backend);
     const std::optional<detail::Tuned> tuned =
         job.tuning.find(job.name, kernel.signature.name, target.stated.name);
     const std::string &bitcode = backend.preparesItself(job.options) ? kernel.bitcode : prepared().bitcode;
     for (const Descriptor &kind : backend.split(target.complete, usage)) {
-      const Step &done = emitted({backend, kind, kernel, job.options, bitcode, variant, tuned});
+      const Step &done = emitted({backend, kind, kernel, job.options, bitcode, variant, traits, tuned});
       if (!done.privateMisfit.empty())
         return refuse(prepared().largestVariable.diagnose(kernel.signature.name, done.privateMisfit,
                                                           "pass that memory as an array parameter"),

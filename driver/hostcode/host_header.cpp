@@ -165,7 +165,7 @@ std::string hostHeader(const Manifest &manifest) {
     header.append("#include ").append(include).append("\n");
   const std::string opener = openerName(manifest);
   std::string code = "namespace " + hostNamespace(manifest) + " {\n\ninline namespace " +
-            libraryNamespace(manifest) + " {\n" + libraryFunctions(opener) + "}\n";
+                     libraryNamespace(manifest) + " {\n" + libraryFunctions(opener) + "}\n";
   std::map<std::string, unsigned> uses;
   for (const Kernel &kernel : manifest.kernels)
     ++uses[hostSignature(kernel)];

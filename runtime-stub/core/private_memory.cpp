@@ -80,7 +80,8 @@ private:
       ofFunction = 0;
       break;
     case OpVariable:
-      ofModule += word(3) == privateClass ? pointeeBytes(1) : 0;
+      // One with an initializer holds a shader's tables, which are read from a buffer.
+      ofModule += word(3) == privateClass && word(0) >> 16 == 4 ? pointeeBytes(1) : 0;
       ofFunction += word(3) == functionClass ? pointeeBytes(1) : 0;
       largest = std::max(largest, ofFunction);
       break;

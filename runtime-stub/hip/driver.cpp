@@ -1,7 +1,7 @@
 // HIP. It has a current device in place of CUDA's contexts, and counts a grid's threads in 32 bits.
 #include "runtime-stub/module_api/driver.hpp"
-#include "runtime-stub/hip/api.hpp"
 #include "runtime-stub/format/text.hpp"
+#include "runtime-stub/hip/api.hpp"
 
 #include <cstdlib>
 

@@ -3,10 +3,10 @@
 #include "runtime-stub/core/driver.hpp"
 
 #include "runtime-stub/core/stacks.hpp"
+#include "runtime-stub/format/text.hpp"
 #include "runtime-stub/host/backlog.hpp"
 #include "runtime-stub/host/processors.hpp"
 #include "runtime-stub/host/run.hpp"
-#include "runtime-stub/format/text.hpp"
 
 #include <cstdlib>
 #include <cstring>

@@ -1,10 +1,10 @@
 // `kiln-rt devices` and `kiln-rt select`.
+#include "runtime-stub/core/selection.hpp"
+#include "runtime-stub/format/descriptor_json.hpp"
 #include "runtime-stub/format/manifest/files.hpp"
 #include "runtime-stub/format/manifest/table.hpp"
-#include "runtime-stub/core/selection.hpp"
-#include "runtime-stub/kiln-rt/commands.hpp"
-#include "runtime-stub/format/descriptor_json.hpp"
 #include "runtime-stub/format/text.hpp"
+#include "runtime-stub/kiln-rt/commands.hpp"
 
 #include <kiln/runtime.hpp>
 #include <nlohmann/json.hpp>

@@ -1,7 +1,7 @@
 // `kiln-rt tune`: times each way of running a flat kernel, and records the fastest.
+#include "runtime-stub/format/tuning.hpp"
 #include "runtime-stub/kiln-rt/call.hpp"
 #include "runtime-stub/kiln-rt/replace_file.hpp"
-#include "runtime-stub/format/tuning.hpp"
 
 #include <algorithm>
 #include <chrono>

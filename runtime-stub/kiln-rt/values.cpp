@@ -1,8 +1,8 @@
 #include "runtime-stub/kiln-rt/values.hpp"
 
 #include "runtime-stub/format/manifest/files.hpp"
-#include "runtime-stub/kiln-rt/commands.hpp"
 #include "runtime-stub/format/text.hpp"
+#include "runtime-stub/kiln-rt/commands.hpp"
 
 #include <cerrno>
 #include <cmath>

@@ -1,7 +1,7 @@
 // Level Zero. A queue is an immediate command list, and all objects live in one context for each device.
 #include "runtime-stub/core/api.hpp"
-#include "runtime-stub/level_zero/command_list.hpp"
 #include "runtime-stub/format/text.hpp"
+#include "runtime-stub/level_zero/command_list.hpp"
 
 namespace kiln::stub {
 namespace ze {

@@ -131,7 +131,8 @@ public:
       KILN_TRY(startTimer(*work.timer));
     Size3 step{};
     std::uint64_t room =
-        (Programs::splits(work.function->handle) ? physical.threadsPerSubmission : UINT64_MAX) / (work.groupSize[0] * work.groupSize[1] * work.groupSize[2]);
+        (Programs::splits(work.function->handle) ? physical.threadsPerSubmission : UINT64_MAX) /
+        (work.groupSize[0] * work.groupSize[1] * work.groupSize[2]);
     for (std::size_t d = 0; d < 3; ++d)
       room /= step[d] = std::min<std::uint64_t>(work.groups[d], room);
     Size3 first{};

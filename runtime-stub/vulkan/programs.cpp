@@ -39,8 +39,7 @@ Status Programs::load(std::string_view binary, Handle &module) {
     return fail(KILN_ERROR_DRIVER, "this is no SPIR-V module");
   std::vector<std::uint32_t> words(binary.size() / 4);
   std::memcpy(words.data(), binary.data(), binary.size());
-  suitFloatModes(words, physical.roundsUnasked,
-                 usesDoubles(binary) ? physical.preservedWidths : 0);
+  suitFloatModes(words, physical.roundsUnasked, usesDoubles(binary) ? physical.preservedWidths : 0);
   const Words constants = takeConstants(binary, words);
   std::list<Module> one(1);
   const auto made = one.begin();
@@ -96,9 +95,16 @@ Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint3
   KILN_TRY(stream.check());
   Entry &entry = *static_cast<Entry *>(function);
   const auto table = reinterpret_cast<std::uintptr_t>(entry.module->constants);
-  const Constants constants{
-      groupSize[0],         groupSize[1],         groupSize[2],           std::max((localBytes + 3) / 4, 1U),
-      fma[0] == Fma::Fused, fma[1] == Fma::Fused, physical.dividesExactly, physical.absentQuirks, static_cast<std::uint32_t>(table), static_cast<std::uint32_t>(table >> 32)};
+  const Constants constants{groupSize[0],
+                            groupSize[1],
+                            groupSize[2],
+                            std::max((localBytes + 3) / 4, 1U),
+                            fma[0] == Fma::Fused,
+                            fma[1] == Fma::Fused,
+                            physical.dividesExactly,
+                            physical.absentQuirks,
+                            static_cast<std::uint32_t>(table),
+                            static_cast<std::uint32_t>(table >> 32)};
   // The others either stay as they were when the module was loaded, or do not occur in it.
   constexpr std::size_t shapeBytes = 4 * sizeof constants[0];
   for (const Pipeline &known : entry.pipelines)
@@ -113,8 +119,7 @@ Status Programs::pipelineFor(Handle function, const Size3 &groupSize, std::uint3
   const VkSpecializationInfo specialization{map.size(), map.data(), sizeof constants, constants.data()};
   // Unasked, Intel's drivers may start fewer lanes than a subgroup has, which is faster for other kernels.
   const bool fillsSubgroups =
-      physical.enabled.subgroups.computeFullSubgroups != 0 &&
-      exchangesInSubgroups(entry.module->binary) &&
+      physical.enabled.subgroups.computeFullSubgroups != 0 && exchangesInSubgroups(entry.module->binary) &&
       groupSize[0] % (entry.subgroupSize != 0 ? entry.subgroupSize : physical.subgroupSize) == 0;
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT size{
       KILN_VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT),

@@ -7,14 +7,18 @@ namespace {
 
 // From the SPIR-V specification. An instruction's first word holds its length too.
 constexpr std::ptrdiff_t headerWords = 5;
-constexpr std::uint32_t opCapability = 2 << 16 | 17, opExecutionMode = 4 << 16 | 16, opDecorate = 4 << 16 | 71,
-                        opWordConstant = 4 << 16 | 43, opInitializedVariable = 5 << 16 | 59;
+constexpr std::uint32_t opCapability = 2 << 16 | 17, opExecutionMode = 4 << 16 | 16,
+                        opDecorate = 4 << 16 | 71, opWordConstant = 4 << 16 | 43,
+                        opInitializedVariable = 5 << 16 | 59;
 constexpr std::uint16_t opConstantComposite = 44;
-constexpr std::uint32_t capabilityFloat64 = 10, capabilityBallot = 64, capabilityShuffle = 65, capabilityDenormPreserve = 4464;
+constexpr std::uint32_t capabilityFloat64 = 10, capabilityBallot = 64, capabilityShuffle = 65,
+                        capabilityDenormPreserve = 4464;
 constexpr std::uint32_t modeDenormPreserve = 4459, modeRoundingRte = 4462;
-constexpr std::uint32_t decorationSpecId = 1, decorationBuiltIn = 11, builtInNumWorkgroups = 24, storagePrivate = 6;
+constexpr std::uint32_t decorationSpecId = 1, decorationBuiltIn = 11, builtInNumWorkgroups = 24,
+                        storagePrivate = 6;
 
-/// Whether an instruction starts with `head` and has the operand `last`, and before it `kind` unless that is 0.
+/// Whether an instruction starts with `head` and has the operand `last`, and before it `kind` unless that is
+/// 0.
 bool hasInstruction(std::string_view binary, std::uint32_t head, std::uint32_t last, std::uint32_t kind = 0) {
   const auto word = [&](std::size_t at) {
     std::uint32_t value = 0;
@@ -51,7 +55,8 @@ bool namesEntry(std::string_view binary, const char *symbol) {
 bool usesDoubles(std::string_view binary) { return hasInstruction(binary, opCapability, capabilityFloat64); }
 
 bool exchangesInSubgroups(std::string_view binary) {
-  return hasInstruction(binary, opCapability, capabilityBallot) || hasInstruction(binary, opCapability, capabilityShuffle);
+  return hasInstruction(binary, opCapability, capabilityBallot) ||
+         hasInstruction(binary, opCapability, capabilityShuffle);
 }
 
 bool takesBaseGroup(std::string_view binary) {
@@ -60,8 +65,7 @@ bool takesBaseGroup(std::string_view binary) {
 }
 
 // Each entry point has a RoundingModeRTE for each width of float in the module. The others follow from that.
-void suitFloatModes(Words &words, bool dropsFloatRounding,
-                    std::uint32_t preservedWidths) {
+void suitFloatModes(Words &words, bool dropsFloatRounding, std::uint32_t preservedWidths) {
   const auto insert = [&](std::ptrdiff_t at, std::initializer_list<std::uint32_t> instruction) {
     words.insert(words.begin() + at, instruction);
   };
@@ -86,7 +90,8 @@ Words takeConstants(std::string_view binary, Words &words) {
   Words places(words.size());
   for (std::uint32_t at = headerWords, length = 0; at + 5 <= words.size(); at += length) {
     length = std::max(words[at] >> 16, 1U);
-    const bool isConstant = words[at] == opWordConstant || static_cast<std::uint16_t>(words[at]) == opConstantComposite;
+    const bool isConstant =
+        words[at] == opWordConstant || static_cast<std::uint16_t>(words[at]) == opConstantComposite;
     if (isConstant && words[at + 2] < places.size() && at + length <= words.size())
       places[words[at + 2]] = at;
     if (words[at] == opInitializedVariable && words[at + 3] == storagePrivate) {

@@ -1,5 +1,4 @@
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_version/nvptx.hpp"
 #include "codegen/lower/lower.hpp"
 #include "targets/cuda/cuda.hpp"
@@ -67,8 +66,8 @@ Error lowerCudaBuiltins(Unit &unit) {
 Error placeSharedMemory(Unit &unit) {
   if (Error error = placeLocalVariables(unit))
     return error;
-  const bool moves = unit.variant.requirements.localMemory > mostStaticShared;
-  if (!moves && !unit.variant.usesDynamicLocal)
+  const bool moves = placedLocalBytes(unit.module) > mostStaticShared;
+  if (!moves && !unit.traits.usesDynamicLocal)
     return Error::success();
 
   GlobalVariable &dynamic = addDynamicLocalArray(unit.module);
@@ -86,7 +85,7 @@ Error placeSharedMemory(Unit &unit) {
       global.eraseFromParent();
     }
   unit.variant.dynamicLocalBase = alignTo(end, 16);
-  lowerDynamicLocal(unit, [&](Function &) { return at(unit.variant.dynamicLocalBase); });
+  lowerDynamicLocal(unit, [&](Function &) { return at(alignTo(end, 16)); });
   return Error::success();
 }
 

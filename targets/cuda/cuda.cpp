@@ -2,11 +2,12 @@
 
 #include "codegen/base/installation.hpp"
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
 #include "codegen/base/llvm_version/nvptx.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
+#include "codegen/legalize/legalize.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
 #include "targets/cuda/long_double_constants.hpp"
 #include "targets/machine.hpp"
 #include "targets/support.hpp"
@@ -99,7 +100,7 @@ Error linkCudaMath(Unit &unit) {
 
 Error annotateKernels(Unit &unit) {
   for (Function *entry : entries(unit.module))
-    compat::markNvptxKernel(*entry, unit.variant.groupSize);
+    compat::markNvptxKernel(*entry, unit.traits.groupSize);
   return Error::success();
 }
 
@@ -147,13 +148,8 @@ public:
     return view;
   }
 
-  Error lower(Unit &unit) const override {
-    auto machine = nvptxMachine(unit);
-    if (!machine)
-      return machine.takeError();
-    retarget(unit, **machine);
-    const Pass passes[] = {
-        {"lower-for-gpu-machine", lowerForGpuMachine},
+  Pipeline lowering(const Unit &unit) const override {
+    const Pipeline own = {
         {"rewrite-long-double-constants", rewriteLongDoubleConstants},
         {"link-math", linkCudaMath},
         {"lower-ids", lowerIds},
@@ -166,7 +162,8 @@ public:
         {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 4096}); }},
         {"annotate-kernels", annotateKernels},
     };
-    return runPasses(unit, passes);
+    const Pass first{"retarget", [](Unit &unit) { return retarget(unit, nvptxMachine(unit)); }};
+    return joined({{first}, gpuMachineLowering(unit.traits), own});
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {

@@ -4,8 +4,9 @@
 #include "codegen/base/ir.hpp"
 #include "codegen/base/llvm_passes.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
 #include "runtime-stub/format/text.hpp"
 #include "targets/machine.hpp"
 
@@ -30,7 +31,7 @@ bool processorHas(const Descriptor &target, AMDGPU::ArchFeatureKind feature) {
 }
 
 unsigned lanesOf(const Unit &unit) {
-  const unsigned required = unit.variant.requirements.subgroupSize;
+  const unsigned required = unit.traits.subgroupSize;
   return required != 0 ? required : unit.target.device.subgroupSizes.front();
 }
 
@@ -122,7 +123,7 @@ Error describeAmdKernels(Unit &unit) {
       continue;
     function->setCallingConv(CallingConv::AMDGPU_KERNEL);
     function->addFnAttr("uniform-work-group-size", "true");
-    const auto [x, y, z] = unit.variant.groupSize;
+    const auto [x, y, z] = unit.traits.groupSize;
     function->addFnAttr("amdgpu-flat-work-group-size",
                         x == 0 ? "1,1024" : utostr(x * y * z) + "," + utostr(x * y * z));
   }
@@ -132,7 +133,7 @@ Error describeAmdKernels(Unit &unit) {
 Error placeAmdLocalMemory(Unit &unit) {
   if (Error error = placeLocalVariables(unit))
     return error;
-  if (unit.variant.usesDynamicLocal)
+  if (unit.traits.usesDynamicLocal)
     lowerDynamicLocal(unit, [array = &addDynamicLocalArray(unit.module)](Function &) { return array; });
   return Error::success();
 }
@@ -158,20 +159,12 @@ public:
     return view;
   }
 
-  Error lower(Unit &unit) const override {
-    auto machine = amdMachine(unit);
-    if (!machine)
-      return machine.takeError();
-    // Until the variables have moved, the module cannot take the device's layout.
-    const Pass onHostLayout[] = {
-        {"lower-for-gpu-machine", lowerForGpuMachine},
+  Pipeline lowering(const Unit &unit) const override {
+    const Pipeline own = {
         {"link-math", linkHipMath},
+        // Until the variables have moved, the module cannot take the device's layout.
         {"place-amd-memory", placeAmdMemory},
-    };
-    if (Error error = runPasses(unit, onHostLayout))
-      return error;
-    retarget(unit, **machine);
-    const Pass passes[] = {
+        {"retarget", [](Unit &unit) { return retarget(unit, amdMachine(unit)); }},
         {"lower-ids", lowerIds},
         {"shuffle-across-halves",
          [](Unit &unit) {
@@ -183,7 +176,7 @@ public:
         {"place-local-memory", placeAmdLocalMemory},
         {"lay-out-params", [](Unit &unit) { return layOutParams(unit, {.blockSize = 3072}); }},
     };
-    return runPasses(unit, passes);
+    return joined({gpuMachineLowering(unit.traits), own});
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {

@@ -1,8 +1,8 @@
 // Adds the calls of codegen/devicelib/host/checker.cpp to a kernel.
 #include "codegen/analysis/access.hpp"
 #include "codegen/base/device_library.hpp"
-#include "codegen/devicelib/host/checker.hpp"
 #include "codegen/base/status.hpp"
+#include "codegen/devicelib/host/checker.hpp"
 #include "targets/host/host.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -152,7 +152,7 @@ private:
   void startItem() {
     Value *items = builder.getInt64(1);
     rank = builder.getInt64(0);
-    for (unsigned d = 0; d < 3 && unit.variant.grouped; ++d) {
+    for (unsigned d = 0; d < 3 && unit.traits.grouped; ++d) {
       rank = builder.CreateAdd(rank, builder.CreateMul(callBuiltin(builder, Builtin::LocalId, d), items));
       items = builder.CreateMul(items, callBuiltin(builder, Builtin::LocalSize, d));
     }
@@ -195,7 +195,7 @@ private:
     }
   }
 
-  Value *lane() { return unit.variant.grouped ? callBuiltin(builder, Builtin::SubgroupLane) : word(0); }
+  Value *lane() { return unit.traits.grouped ? callBuiltin(builder, Builtin::SubgroupLane) : word(0); }
 
   void checkInstruction(Instruction &access, Value *address) {
     Type *type =

@@ -57,7 +57,7 @@ public:
     next = builder.CreateAlloca(builder.getInt32Ty());
     failed = builder.CreateAlloca(builder.getInt1Ty());
     for (unsigned d = 0; d < 3; ++d) {
-      const uint32_t fixedSize = unit.variant.groupSize[d];
+      const uint32_t fixedSize = unit.traits.groupSize[d];
       arguments[GroupSize + d] = fixedSize != 0 ? number(fixedSize) : field(offsetof(HostWork, groupSize), d);
     }
     forEachRow();
@@ -120,7 +120,7 @@ private:
       arguments[GroupId + 1] = builder.CreateURem(row, height);
       arguments[GroupId + 2] = builder.CreateUDiv(row, height);
       Value *length = least(builder.CreateSub(width, x), builder.CreateSub(end, group));
-      if (unit.variant.grouped)
+      if (unit.traits.grouped)
         count(x, sum(x, length), [&](Value *each) { runGroup(each); });
       else
         runFlatRow(length);
@@ -283,7 +283,7 @@ std::optional<uint64_t> denseValue(const Unit &unit, const detail::Param &param)
 /// A launch's conditions could choose the dense copy too, but a test in here also serves slices that start
 /// anywhere.
 void buildEntry(Unit &unit, Function &kernel) {
-  const detail::EntryPoint &description = descriptionOf(kernel, unit.variant);
+  const detail::EntryPoint &description = planOf(kernel, unit);
   const bool vectorize = unit.options.optLevel > 0 && !unit.options.checked;
   IRBuilder<> builder(kernel.getContext());
   Function &entry = *Function::Create(

@@ -1,9 +1,10 @@
 #include "targets/host/host.hpp"
 
 #include "codegen/base/llvm_passes.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
-#include "codegen/prepare/prepare.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
+#include "codegen/pipelines.hpp"
 #include "runtime-stub/format/host_abi.hpp"
 #include "targets/machine.hpp"
 
@@ -30,26 +31,25 @@ Error pinVariablesIfPossible(Unit &unit) {
   detail::Variant variant;
   Unit trial{*copy, unit.source, unit.options, unit.target, variant};
   pinVariables(*copy, onlyArrays);
-  if (!errorToBool(prepare(trial)))
+  if (!errorToBool(runPasses(trial, preparation())))
     pinVariables(unit.module, onlyArrays);
   return Error::success();
 }
 
-Error prepareForDebugging(Unit &unit) {
+Error forgetMessages(Unit &unit) {
   unit.variant.messages.clear();
-  const Pass plain[] = {
-      {"pin-variables", pinVariablesIfPossible},
-      {"prepare", prepare},
-      {"settle-debug-info", settleDebugInfo},
-  };
-  const Pass checked[] = {
-      {"pin-variables", pinVariablesIfPossible},
-      {"check-view-indices", checkViewIndices},
-      {"prepare", prepare},
-      {"add-checks", addChecks},
-      {"settle-debug-info", settleDebugInfo},
-  };
-  return unit.options.checked ? runPasses(unit, checked) : runPasses(unit, plain);
+  return Error::success();
+}
+
+Pipeline preparationForDebugging(const Options &options) {
+  const auto ifChecked = [&](Pass pass) { return options.checked ? Pipeline{pass} : Pipeline(); };
+  return joined({
+      {{"forget-messages", forgetMessages}, {"pin-variables", pinVariablesIfPossible}},
+      ifChecked({"check-view-indices", checkViewIndices}),
+      preparation(),
+      ifChecked({"add-checks", addChecks}),
+      {{"settle-debug-info", settleDebugInfo}},
+  });
 }
 
 Error expandHostAtomics(Unit &unit) { return expandAtomics(unit, FloatAdd::All); }
@@ -58,20 +58,10 @@ Error expandHostAtomics(Unit &unit) { return expandAtomics(unit, FloatAdd::All);
 Error addSpecializations(Unit &unit) {
   if (unit.source.specializations.empty() || unit.options.checked)
     return Error::success();
-  // The loops over items do what coarsening would.
-  Options options = unit.options;
-  options.coarsening = Coarsening::Off;
-  Unit uncoarsened{unit.module, unit.source, options, unit.target, unit.variant};
-  return addVersions(uncoarsened, {});
+  return addVersions(unit, {.neverCoarsen = true});
 }
 
-Error lowerHostIds(Unit &unit) {
-  // The loops end with the range, so a flat kernel needs no more of a test for it than a grouped one.
-  const bool grouped = std::exchange(unit.variant.grouped, true);
-  Error error = lowerIds(unit);
-  unit.variant.grouped = grouped;
-  return error ? std::move(error) : lowerSubgroupIds(unit, emulatedSubgroupWidth(unit.variant));
-}
+Error lowerHostSubgroupIds(Unit &unit) { return lowerSubgroupIds(unit, emulatedSubgroupWidth(unit.traits)); }
 
 Error layOutBlock(Unit &unit) {
   return layOutParams(unit, {.blockSize = detail::maxBlockBytes, .addressSpaces = false});
@@ -112,7 +102,8 @@ Expected<Binary> emitFor(const Unit &lowered, StringRef level) {
   if (!machine)
     return machine.takeError();
   const std::unique_ptr<Module> module = CloneModule(lowered.module);
-  Unit unit{*module, lowered.source, lowered.options, lowered.target, lowered.variant, machine->get()};
+  Unit unit{*module, lowered.source, lowered.options, lowered.target, lowered.variant, lowered.traits};
+  unit.machine = std::move(*machine);
   const Pass passes[] = {
       {"suit-instructions", suitInstructions},
       {"describe-processor", describeProcessor},
@@ -121,7 +112,7 @@ Expected<Binary> emitFor(const Unit &lowered, StringRef level) {
   };
   if (Error error = runPasses(unit, passes))
     return error;
-  Expected<std::string> object = generateCode(unit, **machine, CodeGenFileType::ObjectFile);
+  Expected<std::string> object = generateCode(unit, *unit.machine, CodeGenFileType::ObjectFile);
   if (!object)
     return object.takeError();
   Binary binary{detail::Format::Host, "", unit.variant.requirements};
@@ -155,17 +146,18 @@ public:
     return options.checked || isForDebugger(options);
   }
 
-  Error lower(Unit &unit) const override {
-    if (preparesItself(unit.options))
-      if (Error error = prepareForDebugging(unit))
-        return error;
-    const Pass passes[] = {
-        {"expand-atomics", expandHostAtomics}, {"apply-fp64-policy", applyFp64Policy},
-        {"link-math", linkPortableMath},       {"add-specializations", addSpecializations},
-        {"lower-ids", lowerHostIds},           {"lay-out-params", layOutBlock},
-        {"build-entries", buildEntries},
-    };
-    return runPasses(unit, passes);
+  Pipeline lowering(const Unit &unit) const override {
+    return joined({
+        preparesItself(unit.options) ? preparationForDebugging(unit.options) : Pipeline(),
+        {{"expand-atomics", expandHostAtomics}},
+        fp64Lowering(unit.traits.fp64),
+        {{"link-math", linkPortableMath},
+         {"add-specializations", addSpecializations},
+         {"lower-ids", lowerIdsWithoutExcess},
+         {"lower-subgroup-ids", lowerHostSubgroupIds},
+         {"lay-out-params", layOutBlock},
+         {"build-entries", buildEntries}},
+    });
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {

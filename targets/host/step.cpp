@@ -20,8 +20,8 @@ class StepBuilder {
 public:
   StepBuilder(Unit &unit, bool vectorize)
       : unit(unit), vectorize(vectorize), builder(unit.module.getContext()) {
-    const auto [x, y, z] = unit.variant.groupSize;
-    capacity = !unit.variant.grouped ? flatRunLength : (x != 0 ? x * y * z : detail::hostMaxGroupSize);
+    const auto [x, y, z] = unit.traits.groupSize;
+    capacity = !unit.traits.grouped ? flatRunLength : (x != 0 ? x * y * z : detail::hostMaxGroupSize);
   }
 
   Step run(Function &kernel) {
@@ -95,12 +95,12 @@ private:
                       builtin))
       return nullptr;
     const unsigned d = cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
-    const uint32_t fixedSize = unit.variant.groupSize[d];
+    const uint32_t fixedSize = unit.traits.groupSize[d];
     if (builtin == Builtin::LocalSize)
       return fixedSize != 0 ? static_cast<Value *>(at.getInt64(fixedSize)) : step.param(GroupSize + d);
     if (builtin == Builtin::DispatchGroup)
       return step.param(GroupId + d);
-    const bool varies = unit.variant.grouped ? fixedSize != 1 : d == 0;
+    const bool varies = unit.traits.grouped ? fixedSize != 1 : d == 0;
     Value *local = varies ? static_cast<Value *>(step.param(LocalId + d)) : at.getInt64(0);
     return builtin == Builtin::LocalId ? local
                                        : at.CreateAdd(step.param(FirstItem + d), local, "", true, true);
@@ -109,7 +109,7 @@ private:
   /// Each lane posts a word, and reads the others' between two cuts. Subgroups take turns, so they can share
   /// the place.
   Value *exchange(IRBuilder<> &at, Builtin builtin, CallInst &call) {
-    const unsigned width = emulatedSubgroupWidth(unit.variant);
+    const unsigned width = emulatedSubgroupWidth(unit.traits);
     Type *word = at.getInt32Ty();
     if (step.subgroupWidth == 0)
       postedWords = step.reserve(width * sizeof(uint32_t), Align(4));

@@ -1,3 +1,4 @@
+#include "codegen/analysis/addresses.hpp"
 #include "targets/host/step.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -7,37 +8,20 @@ namespace kiln::host {
 using namespace llvm;
 namespace {
 
-/// Whether neighbouring items get values that lie close together.
-bool variesGently(const Value *value, const Uniformity &uniformity, SmallPtrSetImpl<const Value *> &seen) {
-  const auto *instruction = dyn_cast<Instruction>(value);
-  if (!instruction || uniformity.isShared(value) || !seen.insert(value).second)
-    return true;
-  if (instruction->getOpcode() == Instruction::Mul || instruction->getOpcode() == Instruction::Shl) {
-    const auto *factor = dyn_cast<ConstantInt>(instruction->getOperand(1));
-    if (!factor || factor->getValue().ugt(instruction->getOpcode() == Instruction::Mul ? 4 : 2))
-      return false;
-  } else if (!isa<GetElementPtrInst, CastInst, PHINode>(instruction) &&
-             !is_contained({Instruction::Add, Instruction::Sub, Instruction::Or, Instruction::And},
-                           instruction->getOpcode())) {
-    return false;
-  }
-  return all_of(instruction->operands(),
-                [&](const Value *operand) { return variesGently(operand, uniformity, seen); });
-}
+/// Beyond this distance between neighbouring items' addresses, a vector of them is a gather.
+constexpr int64_t longestStride = 32;
 
 /// An item that walks along its own row is better left to do so than turned into a gather.
-bool gainsFromCut(const Loop &loop, const Uniformity &uniformity) {
+bool gainsFromCut(const Loop &loop, const Uniformity &uniformity, function_ref<bool(Value *)> variesGently) {
   if (!loop.isInnermost() || !loop.getLoopLatch() || !uniformity.isCommon(loop.getHeader()) ||
       !uniformity.isCommon(loop.getLoopLatch()))
     return false;
-  for (const BasicBlock *block : loop.blocks())
-    for (const Instruction &instruction : *block) {
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &instruction : *block) {
       if (instruction.isAtomic() || instruction.isVolatile() ||
           (isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction)))
         return false;
-      SmallPtrSet<const Value *, 16> seen;
-      if (const Value *address = getLoadStorePointerOperand(&instruction);
-          address && !variesGently(address, uniformity, seen))
+      if (Value *address = getLoadStorePointerOperand(&instruction); address && !variesGently(address))
         return false;
     }
   return true;
@@ -46,8 +30,10 @@ bool gainsFromCut(const Loop &loop, const Uniformity &uniformity) {
 } // namespace
 
 Uniformity uniformityOf(const Step &step) {
-  return Uniformity(*step.function, {step.param(Rank), step.param(LocalId), step.param(LocalId + 1),
-                                     step.param(LocalId + 2)});
+  return Uniformity(*step.function, [&](const Value *value) {
+    return is_contained(
+        {step.param(Rank), step.param(LocalId), step.param(LocalId + 1), step.param(LocalId + 2)}, value);
+  });
 }
 
 void cutUniformLoops(const Step &step) {
@@ -56,8 +42,17 @@ void cutUniformLoops(const Step &step) {
   if (loops.empty() || !collect<AllocaInst>(*step.function).empty())
     return;
   const Uniformity uniformity = uniformityOf(step);
+  Argument *column = step.param(LocalId);
+  const Uniformity inRow(*step.function, [&](const Value *value) { return value == column; });
+  PolynomialAnalysis addresses(*column, &loops);
+  const auto variesGently = [&](Value *address) {
+    const std::optional<int64_t> stride = addresses.strideOf(addresses.of(address), [&](const Value *atom) {
+      return atom == column || (isa<Instruction>(atom) && !inRow.isShared(atom));
+    });
+    return stride && std::abs(*stride) <= longestStride;
+  };
   for (const Loop *loop : loops.getLoopsInPreorder())
-    if (gainsFromCut(*loop, uniformity)) {
+    if (gainsFromCut(*loop, uniformity, variesGently)) {
       IRBuilder<> builder(loop->getLoopLatch()->getTerminator());
       callBuiltin(builder, Builtin::Barrier);
     }

@@ -12,6 +12,12 @@ bool worksTogether(const Usage &usage) {
   return usage.hasBarrier || usage.dynamicLocal || usage.features.contains(Feature::Subgroups);
 }
 
+llvm::Error requireNativeBarriers(Unit &unit) {
+  if (unit.target.device.allows(Feature::NativeBarriers) && worksTogether(analyzeUsage(unit)))
+    unit.variant.requirements.features.add(Feature::NativeBarriers);
+  return llvm::Error::success();
+}
+
 class OpenClBackend final : public KernelSpirvBackend {
 public:
   /// Drivers for CPUs have no `native_barriers`, so a target that may be either gets both kinds of code.
@@ -28,10 +34,8 @@ public:
     return {device.deviceType == DeviceType::Cpu ? cpu : target};
   }
 
-  llvm::Error lower(Unit &unit) const override {
-    if (unit.target.device.allows(Feature::NativeBarriers) && worksTogether(analyzeUsage(unit)))
-      unit.variant.requirements.features.add(Feature::NativeBarriers);
-    return KernelSpirvBackend::lower(unit);
+  Pipeline lowering(const Unit &unit) const override {
+    return joined({{{"require-native-barriers", requireNativeBarriers}}, KernelSpirvBackend::lowering(unit)});
   }
 };
 

@@ -24,15 +24,19 @@ Error wrapPrivateArrays(Unit &unit) {
     for (AllocaInst *slot : collect<AllocaInst>(*function))
       slot->setAllocatedType(StructType::get(slot->getAllocatedType(), Type::getInt8Ty(slot->getContext())));
   // Even then some kernels with private arrays go wrong in its lanes. Only subgroups cannot do without them.
-  if (!unit.variant.requirements.features.has(Feature::Subgroups))
+  if (none_of(unit.module, [](const Function &function) {
+        const std::optional<Builtin> builtin = builtinOf(function);
+        return builtin && infoOf(*builtin).need == BuiltinInfo::Need::Subgroups;
+      }))
     for (Function *entry : entries(unit.module))
       if (!collect<AllocaInst>(*entry).empty())
         declineVectorization(*entry);
   return Error::success();
 }
 
-// Intel's CPU runtime (2025.3) follows the uses of a local argument to choose its alignment, and never ends if
-// they form a cycle. So the kernel aligns the address itself, as an integer, which that search does not pass.
+// Intel's CPU runtime (2025.3) follows the uses of a local argument to choose its alignment, and never ends
+// if they form a cycle. So the kernel aligns the address itself, as an integer, which that search does not
+// pass.
 Error alignLocalArgument(Unit &unit) {
   constexpr uint64_t alignment = 16;
   if (unit.target.device.allows(Feature::NativeBarriers))
@@ -41,7 +45,8 @@ Error alignLocalArgument(Unit &unit) {
     if (Argument *memory = findParam(*entry, {ParamKind::LocalMemory})) {
       IRBuilder<> builder(&*entry->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
       Value *address = builder.CreatePtrToInt(memory, builder.getInt64Ty());
-      Value *aligned = builder.CreateAnd(builder.CreateAdd(address, builder.getInt64(alignment - 1)), -alignment);
+      Value *aligned =
+          builder.CreateAnd(builder.CreateAdd(address, builder.getInt64(alignment - 1)), -alignment);
       memory->replaceUsesWithIf(builder.CreateIntToPtr(aligned, memory->getType()),
                                 [&](const Use &use) { return use.getUser() != address; });
       unit.variant.dynamicLocalBase = alignment;

@@ -3,11 +3,13 @@
 #include "codegen/base/device_library.hpp"
 #include "codegen/base/installation.hpp"
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
+#include "codegen/legalize/legalize.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
+#include "codegen/pipelines.hpp"
 #include "targets/spirv/tools.hpp"
 #include "targets/spirv/translate.hpp"
 
@@ -51,6 +53,11 @@ Error passDynamicLocal(Unit &unit) {
 
 } // namespace
 
+Error retargetToSpirv(Unit &unit) {
+  unit.module.setTargetTriple(compat::triple("spir64-unknown-unknown"));
+  return Error::success();
+}
+
 Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
   Descriptor view = bareDescriptor(target.device.backend);
   view.device.deviceType =
@@ -66,16 +73,17 @@ Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
   return view;
 }
 
-Error KernelSpirvBackend::lower(Unit &unit) const {
-  unit.module.setTargetTriple(compat::triple("spir64-unknown-unknown"));
-  const Pass passes[] = {
+Pipeline KernelSpirvBackend::lowering(const Unit &unit) const {
+  const Pipeline first = {
+      {"retarget", retargetToSpirv},
       {"keep-only-lines", keepOnlyLines},
       {"expand-atomics",
        [](Unit &unit) {
          return expandAtomics(unit, unit.target.device.present.has(Feature::FloatAtomics) ? FloatAdd::Single
                                                                                           : FloatAdd::None);
        }},
-      {"apply-fp64-policy", applyFp64Policy},
+  };
+  const Pipeline optimizing = {
       {"emulate-subgroups", emulateSubgroups},
       {"meet-in-rounds", meetInRounds},
       {"add-versions",
@@ -89,7 +97,8 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
       {"optimize", optimize},
       // PoCL 7.1 recurses without end on a loop with several entries beside a barrier.
       {"make-loops-reducible", makeLoopsReducible},
-      {"legalize-operations", legalizeOperations},
+  };
+  const Pipeline last = {
       {"add-byte-offsets", addByteOffsets},
       {"place-local-variables", placeLocalVariables},
       {"pack-constants", packConstants},
@@ -106,7 +115,7 @@ Error KernelSpirvBackend::lower(Unit &unit) const {
       {"describe-kernels", describeSpirvKernels},
       {"sort-blocks", sortBlocks},
   };
-  return runPasses(unit, passes);
+  return joined({first, fp64Lowering(unit.traits.fp64), optimizing, legalization(), last});
 }
 
 Expected<std::vector<Binary>> KernelSpirvBackend::emit(Unit &unit) const {

@@ -10,13 +10,15 @@ namespace kiln {
 class KernelSpirvBackend : public Backend {
 public:
   detail::Descriptor loweringView(const detail::Descriptor &target) const override;
-  llvm::Error lower(Unit &unit) const override;
+  Pipeline lowering(const Unit &unit) const override;
   llvm::Expected<std::vector<Binary>> emit(Unit &unit) const override;
   std::vector<std::string> tools() const override;
   llvm::Expected<std::string> disassemble(detail::Format format, llvm::StringRef bytes) const override;
 };
 
 inline constexpr llvm::StringLiteral floatAtomicsExtension = "SPV_EXT_shader_atomic_float_add";
+
+llvm::Error retargetToSpirv(Unit &unit);
 
 /// Replaces builtins, atomics and math with the calls that the translator turns into SPIR-V's instructions.
 /// Expects legalized IR with resolved pointers.

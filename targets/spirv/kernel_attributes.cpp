@@ -38,10 +38,10 @@ Error describeSpirvKernels(Unit &unit) {
       return unexpected(function, "describe-kernels");
     if (!isEntry(function))
       continue;
-    if (unit.variant.groupSize[0] != 0)
-      setNumbers(function, "reqd_work_group_size", unit.variant.groupSize);
-    if (needs.subgroupSize != 0) {
-      setNumbers(function, "intel_reqd_sub_group_size", needs.subgroupSize);
+    if (unit.traits.groupSize[0] != 0)
+      setNumbers(function, "reqd_work_group_size", unit.traits.groupSize);
+    if (unit.traits.subgroupSize != 0 && unit.target.device.allows(Feature::NativeBarriers)) {
+      setNumbers(function, "intel_reqd_sub_group_size", unit.traits.subgroupSize);
       needs.spirv = std::max(needs.spirv, 101U);
     }
   }

@@ -1,5 +1,4 @@
 #include "codegen/base/ir.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/math.hpp"
 #include "targets/spirv/kernel.hpp"
 

@@ -1,5 +1,4 @@
 // Accesses of one size expressed as accesses of another.
-#include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/passes.hpp"
 
 #include <llvm/Transforms/Utils/LowerAtomic.h>

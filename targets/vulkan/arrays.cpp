@@ -1,4 +1,3 @@
-#include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/passes.hpp"
 
 #include <llvm/ADT/MapVector.h>

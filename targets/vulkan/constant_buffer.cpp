@@ -1,6 +1,5 @@
 // A shader's own constants are a Private variable, of which drivers give each item a copy. A launcher can put
 // them into a buffer instead, and give its address in two specialization constants.
-#include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/passes.hpp"
 
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>

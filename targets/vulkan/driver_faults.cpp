@@ -2,7 +2,6 @@
 // so one value of the pattern is combined with a zero that is known only at run time. Where the launcher says
 // that the driver lacks the quirk, that zero is a constant. A workaround can go once
 // test/conformance/kernels/driver_faults.cpp passes on that driver without it.
-#include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/passes.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>

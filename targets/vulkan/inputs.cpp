@@ -1,4 +1,3 @@
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/lower/lower.hpp"
 #include "targets/vulkan/passes.hpp"
 
@@ -60,7 +59,7 @@ Value *readConstant(IRBuilderBase &builder, Specialized constant) {
 Error lowerShaderInputs(Unit &unit) {
   for (Function *entry : entries(unit.module))
     lowerSubgroupInputs(*entry);
-  if (unit.variant.usesDynamicLocal) {
+  if (unit.traits.usesDynamicLocal) {
     GlobalVariable &array = addDynamicLocalArray(unit.module);
     array.addAttribute(dynamicAttribute);
     lowerDynamicLocal(unit, [&](Function &) { return &array; });

@@ -1,8 +1,8 @@
 #include "codegen/base/math.hpp"
 
 #include "codegen/base/device_library.hpp"
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
+#include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/passes.hpp"
 
 #include <llvm/ADT/StringSwitch.h>

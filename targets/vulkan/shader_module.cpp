@@ -1,6 +1,5 @@
 #include "targets/vulkan/shader_module.hpp"
 
-#include "codegen/legalize/legalize.hpp"
 #include "targets/spirv/tools.hpp"
 
 namespace kiln::vulkan {
@@ -203,7 +202,7 @@ Id ShaderModule::fileName(StringRef name) {
 
 void ShaderModule::appendModes(Words &section, const Function &entry, bool fastMath) {
   const Id id = function(entry);
-  const auto size = variant.groupSize[0] != 0 && isEntry(entry) ? variant.groupSize : std::array{1U, 1U, 1U};
+  const auto size = traits.groupSize[0] != 0 && isEntry(entry) ? traits.groupSize : std::array{1U, 1U, 1U};
   append(section, spv::OpExecutionMode, joined({id, spv::ExecutionModeLocalSize}, size));
   for (const std::uint32_t width : floatWidths) {
     require(spv::CapabilityRoundingModeRTE);
@@ -216,7 +215,7 @@ void ShaderModule::appendModes(Words &section, const Function &entry, bool fastM
 }
 
 std::string ShaderModule::finish(bool fastMath) {
-  if (variant.groupSize[0] == 0) {
+  if (traits.groupSize[0] == 0) {
     const Words size{specialized(Specialized::GroupSizeX), specialized(Specialized::GroupSizeY),
                      specialized(Specialized::GroupSizeZ)};
     decorate(constant(spv::OpSpecConstantComposite, type(spv::OpTypeVector, {integerType(32), 3}), size),

@@ -1,10 +1,13 @@
 #include "targets/vulkan/vulkan.hpp"
 
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
-#include "codegen/lower/lower.hpp"
 #include "codegen/base/math.hpp"
+#include "codegen/legalize/legalize.hpp"
+#include "codegen/lower/lower.hpp"
+#include "codegen/optimize/optimize.hpp"
+#include "codegen/pipelines.hpp"
+#include "targets/spirv/kernel.hpp"
 #include "targets/spirv/tools.hpp"
 #include "targets/vulkan/passes.hpp"
 #include "targets/vulkan/writer.hpp"
@@ -53,9 +56,38 @@ public:
     return view;
   }
 
-  Error lower(Unit &unit) const override {
-    unit.module.setTargetTriple(compat::triple("spir64-unknown-unknown"));
-    return runPasses(unit, pipeline());
+  Pipeline lowering(const Unit &unit) const override {
+    const Pipeline first = {
+        {"retarget", retargetToSpirv},
+        {"keep-only-lines", keepOnlyLines},
+        {"expand-atomics", expandShaderAtomics},
+    };
+    const Pipeline optimizing = {
+        {"order-fences", orderFences},
+        {"meet-in-rounds", meetInRounds},
+        {"add-versions", addShaderVersions},
+        {"use-fast-math", useFastMath},
+        {"link-math", linkPortableMath},
+        {"lower-ids", lowerIds},
+        {"lower-shader-inputs", lowerShaderInputs},
+        {"optimize", optimize},
+        {"tighten-math", tightenMath},
+    };
+    const Pipeline last = {
+        {"lower-intrinsics", lowerIntrinsics},
+        {"place-local-variables", placeLocalVariables},
+        {"pack-constants", packConstants},
+        {"lay-out-params", layOutPushConstants},
+        {"flatten-addresses", flattenAddresses},
+        {"resolve-pointers", tagPointers},
+        {"align-accesses", alignAccesses},
+        {"index-arrays", indexArrays},
+        {"offer-constant-buffer", offerConstantBuffer},
+        {"widen-buffer-accesses", widenBufferAccesses},
+        {"prepare-control-flow", prepareControlFlow},
+        {"hide-values", hideValues},
+    };
+    return joined({first, fp64Lowering(unit.traits.fp64), optimizing, legalization(), last});
   }
 
   Expected<std::vector<Binary>> emit(Unit &unit) const override {
@@ -77,37 +109,6 @@ public:
 };
 
 } // namespace
-
-ArrayRef<Pass> pipeline() {
-  static constexpr Pass passes[] = {
-      {"keep-only-lines", keepOnlyLines},
-      {"expand-atomics", expandShaderAtomics},
-      {"apply-fp64-policy", applyFp64Policy},
-      {"order-fences", orderFences},
-      {"meet-in-rounds", meetInRounds},
-      {"add-versions", addShaderVersions},
-      {"use-fast-math", useFastMath},
-      {"link-math", linkPortableMath},
-      {"lower-ids", lowerIds},
-      {"lower-shader-inputs", lowerShaderInputs},
-      {"optimize", optimize},
-      {"tighten-math", tightenMath},
-      {"legalize-operations", legalizeOperations},
-      {"lower-intrinsics", lowerIntrinsics},
-      {"place-local-variables", placeLocalVariables},
-      {"pack-constants", packConstants},
-      {"lay-out-params", layOutPushConstants},
-      {"flatten-addresses", flattenAddresses},
-      {"resolve-pointers", tagPointers},
-      {"align-accesses", alignAccesses},
-      {"index-arrays", indexArrays},
-      {"offer-constant-buffer", offerConstantBuffer},
-      {"widen-buffer-accesses", widenBufferAccesses},
-      {"prepare-control-flow", prepareControlFlow},
-      {"hide-values", hideValues},
-  };
-  return passes;
-}
 
 } // namespace vulkan
 

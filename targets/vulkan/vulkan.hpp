@@ -9,9 +9,4 @@ namespace kiln {
 
 const Backend &vulkanBackend();
 
-namespace vulkan {
-/// Its passes in order, by names with which a test can run one alone.
-llvm::ArrayRef<Pass> pipeline();
-} // namespace vulkan
-
 } // namespace kiln

@@ -1,6 +1,5 @@
 // Accesses, atomics and barriers in Vulkan's memory model. There a barrier orders only the accesses that are
 // marked as non-private. The scope of a queue family serves as the device's, and needs no feature.
-#include "codegen/legalize/legalize.hpp"
 #include "targets/vulkan/function_writer.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>

@@ -265,7 +265,7 @@ Error FunctionWriter::write() {
 }
 
 Expected<std::string> writeShader(Unit &unit) {
-  ShaderModule module(unit.variant);
+  ShaderModule module(unit);
   for (Function *function : definitions(unit.module)) {
     expandConstantExpressions(*function);
     if (Error error = FunctionWriter(module, *function, unit.options.debugInfo).write())

@@ -1,12 +1,12 @@
 #include "test/fuzz/checks.hpp"
 
 #include "driver/hostcode/hostcode.hpp"
-#include "runtime-stub/format/manifest/table.hpp"
 #include "runtime-stub/core/filter.hpp"
-#include "runtime-stub/kiln-rt/npy.hpp"
 #include "runtime-stub/format/descriptor_json.hpp"
+#include "runtime-stub/format/manifest/table.hpp"
 #include "runtime-stub/format/presets.hpp"
 #include "runtime-stub/format/tuning.hpp"
+#include "runtime-stub/kiln-rt/npy.hpp"
 #include "test/runtime-stub/format/manifest/full_manifest.hpp"
 
 #include <algorithm>

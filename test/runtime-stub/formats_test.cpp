@@ -1,6 +1,6 @@
 // The small formats that the stub and kiln-rt read and write themselves.
-#include "runtime-stub/format/manifest/sha256.hpp"
 #include "runtime-stub/core/report.hpp"
+#include "runtime-stub/format/manifest/sha256.hpp"
 #include "runtime-stub/kiln-rt/npy.hpp"
 
 #include <catch2/catch_test_macros.hpp>

@@ -1,9 +1,9 @@
 #include "codegen/optimize/coarsen/coarsen.hpp"
 
-#include "codegen/legalize/legalize.hpp"
 #include "codegen/base/llvm_passes.hpp"
 #include "codegen/base/llvm_version/llvm.hpp"
-#include "codegen/lower/lower.hpp"
+#include "codegen/base/memory_calls.hpp"
+#include "codegen/optimize/optimize.hpp"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -174,15 +174,15 @@ unsigned addCoarsenedVersion(Unit &unit, const Conditions &when, unsigned lanes)
     unit.remarks.push_back("is not coarsened: " + reason);
     return 1U;
   };
-  if (unit.variant.grouped)
+  if (unit.traits.grouped)
     return decline("it uses its group, so the compiler cannot choose which items share a thread");
-  if (unit.variant.prints && unit.options.coarsening != Coarsening::Always)
+  if (unit.traits.prints && unit.options.coarsening != Coarsening::Always)
     return decline("it prints");
   if (privateBytesOf(generalEntry(unit.module)) > mostPrivateBytes)
     return decline("its private arrays are too large to have several of");
 
   Function &single = makeBody(unit, when);
-  unit.variant.general.preferredGroup = chooseGroupShape(itemOf(single), 1);
+  unit.entries.front().preferredGroup = chooseGroupShape(itemOf(single), 1);
   ValueToValueMapTy copies;
   Function &interior = *CloneFunction(&single, copies);
   const auto discard = make_scope_exit([&] {
@@ -213,8 +213,8 @@ unsigned addCoarsenedVersion(Unit &unit, const Conditions &when, unsigned lanes)
              [](const detail::Argument &each) { return each.kind == detail::ArgKind::View; }))
     choice.plan.when.alignment = std::max(choice.plan.when.alignment, 2U);
   Function &version = addVersion(unit, generalEntry(unit.module), choice.plan.when);
-  descriptionOf(version, unit.variant).itemsPerThread[0] = choice.lanes;
-  descriptionOf(version, unit.variant).preferredGroup = chooseGroupShape(itemOf(single), choice.lanes);
+  planOf(version, unit).itemsPerThread[0] = choice.lanes;
+  planOf(version, unit).preferredGroup = chooseGroupShape(itemOf(single), choice.lanes);
   assemble(version, single, interior, assumptions, choice.lanes,
            [&] { jamLanes(itemOf(interior), *analysis, choice.plan, choice.lanes); });
   return choice.lanes;

@@ -4,8 +4,7 @@
 #pragma once
 
 #include "codegen/analysis/addresses.hpp"
-
-#include <llvm/ADT/SmallPtrSet.h>
+#include "codegen/analysis/uniformity.hpp"
 
 namespace kiln {
 
@@ -48,7 +47,14 @@ struct LaneAnalysis {
   static std::optional<LaneAnalysis> of(llvm::Function &body, llvm::Argument &item);
 
   std::vector<Segment> segments;
-  llvm::SmallPtrSet<const llvm::Value *, 32> varying; ///< The values that may differ between lanes.
+  Uniformity uniformity; ///< Among the lanes.
+  const llvm::Value *item = nullptr;
+
+  /// Whether each lane needs a value of its own.
+  bool varies(const llvm::Value *value) const {
+    const auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    return value == item || (instruction && !instruction->isTerminator() && !uniformity.isShared(value));
+  }
 };
 
 /// Loads, or stores, of one block whose addresses lie a constant distance apart, also between lanes.

@@ -1,5 +1,4 @@
 #include "codegen/optimize/coarsen/coarsen.hpp"
-#include "codegen/lower/lower.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>

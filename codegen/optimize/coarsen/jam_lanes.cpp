@@ -111,7 +111,7 @@ private:
           continue;
         Instruction *copy = nullptr;
         for (unsigned lane = first; lane < end; ++lane) {
-          if (!copy || analysis.varying.contains(&instruction)) {
+          if (!copy || analysis.varies(&instruction)) {
             copy = builder.Insert(instruction.clone());
             if (auto *phi = dyn_cast<PHINode>(copy))
               phis.emplace_back(phi, lane);

@@ -27,13 +27,6 @@ SmallPtrSet<const BasicBlock *, 16> blocksInCycles(Function &body) {
   return blocks;
 }
 
-void markVarying(LaneAnalysis &analysis, const Value &root) {
-  SmallVector<const Value *> work{&root};
-  while (!work.empty())
-    if (const Value *value = work.pop_back_val(); analysis.varying.insert(value).second)
-      append_range(work, value->users());
-}
-
 } // namespace
 
 std::optional<LaneAnalysis> LaneAnalysis::of(Function &body, Argument &item) {
@@ -76,19 +69,13 @@ std::optional<LaneAnalysis> LaneAnalysis::of(Function &body, Argument &item) {
       return !starts.contains(block->getSingleSuccessor());
     });
 
-  markVarying(analysis, item);
-  for (const Instruction &instruction : instructions(body))
-    if (isa<AllocaInst>(instruction) || instruction.mayHaveSideEffects())
-      markVarying(analysis, instruction);
-  for (Segment &segment : analysis.segments) {
-    segment.diverges = any_of(segment.blocks, [&](const BasicBlock *block) {
-      return analysis.varying.contains(block->getTerminator());
-    });
-    for (const BasicBlock *block : segment.blocks)
-      for (const Instruction &instruction : *block)
-        if (segment.diverges)
-          markVarying(analysis, instruction);
-  }
+  analysis.uniformity = Uniformity(body, [&](const Value *value) {
+    return value == &item || (isa<Instruction>(value) && cast<Instruction>(value)->mayHaveSideEffects());
+  });
+  analysis.item = &item;
+  for (Segment &segment : analysis.segments)
+    segment.diverges =
+        any_of(segment.blocks, [&](const BasicBlock *block) { return analysis.uniformity.diverges(block); });
   return analysis;
 }
 

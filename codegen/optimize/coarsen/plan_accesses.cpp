@@ -54,7 +54,8 @@ class AccessPlanner {
 public:
   AccessPlanner(const Unit &unit, Argument &item, const LaneAnalysis &analysis, unsigned lanes,
                 const Conditions &when)
-      : args(unit.source.signature.args), written(analyzeMemoryUse(*item.getParent(), args.size()).writes), analysis(analysis), polynomials(item), lanes(lanes) {
+      : args(unit.source.signature.args), written(analyzeMemoryUse(*item.getParent(), args.size()).writes),
+        analysis(analysis), polynomials(item), lanes(lanes) {
     plan.when = when;
   }
 
@@ -95,7 +96,7 @@ private:
       return;
 
     const std::optional<int64_t> stride =
-        polynomials.strideOf(base, [&](const Value *atom) { return analysis.varying.contains(atom); });
+        polynomials.strideOf(base, [&](const Value *atom) { return analysis.varies(atom); });
     if (!stride || std::abs(*stride) > longestStride) {
       ++plan.scattered;
     } else if (!isKnown || diverges || !isExact(base, *cast<Argument>(array))) {
@@ -137,7 +138,8 @@ private:
   void settle(AccessGroup group) {
     const size_t narrow = group.members.size() * (group.stride == 0 ? 1 : lanes);
     // In any other array, another item may be writing the bytes in a gap.
-    const bool isUnwritten = !written.outside && !written.arrays[labelOf(*cast<Argument>(arrayOf(group))).arg];
+    const bool isUnwritten =
+        !written.outside && !written.arrays[labelOf(*cast<Argument>(arrayOf(group))).arg];
     for (group.align = widestAccess; group.align > 1; group.align /= 2) {
       Conditions when = plan.when;
       group.pieces = cutIntoPieces(group, lanes, isUnwritten);

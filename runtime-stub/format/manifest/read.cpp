@@ -1,7 +1,7 @@
-#include "runtime-stub/format/manifest/check.hpp"
-#include "runtime-stub/format/manifest/schema.hpp"
 #include "runtime-stub/format/descriptor_json.hpp"
 #include "runtime-stub/format/json_text.hpp"
+#include "runtime-stub/format/manifest/check.hpp"
+#include "runtime-stub/format/manifest/schema.hpp"
 #include "runtime-stub/format/text.hpp"
 
 #include <nlohmann/json.hpp>

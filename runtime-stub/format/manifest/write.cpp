@@ -1,5 +1,5 @@
-#include "runtime-stub/format/manifest/schema.hpp"
 #include "runtime-stub/format/descriptor_json.hpp"
+#include "runtime-stub/format/manifest/schema.hpp"
 
 #include <nlohmann/json.hpp>
 

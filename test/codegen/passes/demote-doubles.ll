@@ -1,4 +1,5 @@
 ; PASSES: demote-doubles
+; FP64: demoted
 ; CHECK-LABEL: @compute(
 ; CHECK-NEXT: [[BITS:%.*]] = load i64
 ; CHECK: store i64 [[BITS]], ptr %copy

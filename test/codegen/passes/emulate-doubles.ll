@@ -1,4 +1,5 @@
 ; PASSES: emulate-doubles
+; FP64: emulated
 ; CHECK-LABEL: @compute(
 ; CHECK-NEXT: [[X:%.*]] = load i64
 ; CHECK-NEXT: [[PRODUCT:%.*]] = call i64 @__kiln_f64_mul(i64 [[X]], i64 4611686018427387904)

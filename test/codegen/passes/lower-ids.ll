@@ -1,14 +1,15 @@
 ; PASSES: add-versions lower-ids
+; TARGET: opencl:cpu
 ; The general entry point tests the range, and steps through it.
 ; CHECK-LABEL: define void @kernel(
 ; CHECK: icmp uge i64 {{.*}}, %items
 ; CHECK: mul i64 {{.*}}, %step
 ; The version for whole groups does neither.
-; CHECK-LABEL: define void @kernel.1(ptr noalias
+; CHECK-LABEL: define void @kernel.1(
 ; CHECK-NOT: icmp uge
 ; CHECK-NOT: mul i64 {{.*}}, %step
 ; CHECK: store i64
-; CHECK-LABEL: define void @kernel.2(ptr noalias
+; CHECK-LABEL: define void @kernel.2(
 ; CHECK: icmp uge i64 {{.*}}, %items
 define void @kernel(ptr "kiln.param"="pointer 0 0" %p,
     i64 "kiln.param"="items 0 0" %items, i64 "kiln.param"="items 0 1" %y, i64 "kiln.param"="items 0 2" %z,

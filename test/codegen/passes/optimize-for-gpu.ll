@@ -1,4 +1,5 @@
-; PASSES: optimize-for-gpu
+; PASSES: optimize
+; TARGET: cuda:gpu
 ; A loop that streams is unrolled, with its loads at the top.
 ; CHECK-LABEL: @streams(
 ; CHECK-COUNT-16: load float

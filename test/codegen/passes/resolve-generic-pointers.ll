@@ -1,4 +1,5 @@
-; PASSES: resolve-generic-pointers
+; PASSES: resolve-pointers
+; TARGET: opencl:gpu
 ; CHECK-LABEL: @global_or_local(
 ; CHECK-NOT: br
 ; CHECK: load i32, ptr addrspace(4)

@@ -1,4 +1,4 @@
-; PASSES: resolve-tagged-pointers
+; PASSES: resolve-pointers
 ; CHECK-LABEL: @one_space(
 ; CHECK-NEXT: [[AT:%.*]] = getelementptr i32, ptr addrspace(1) %global, i64 %i
 ; CHECK-NEXT: load i32, ptr addrspace(1) [[AT]]

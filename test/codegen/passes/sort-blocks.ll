@@ -1,4 +1,5 @@
 ; PASSES: sort-blocks
+; TARGET: opencl:gpu
 ; CHECK: first:
 ; CHECK: second:
 ; CHECK-NOT: never:
