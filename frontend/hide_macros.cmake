@@ -17,8 +17,13 @@ block()
   endforeach()
   list(REMOVE_DUPLICATES names)
   list(SORT names)
-  # Kiln's own names and the implementation's are not the user's to define, and no macro has an operator's name.
-  list(FILTER names EXCLUDE REGEX "^([0-9_]|kiln_|KILN_|(.*_MAX|.*_MIN|NULL|assert|errno|offsetof|defined|and|or|not|xor)$)")
+  # Kiln's own names and the implementation's are not the user's to define, and C++ forbids an #undef of its own words.
+  list(FILTER names EXCLUDE REGEX "^([0-9_]|kiln_|KILN_|(.*_MAX|.*_MIN|NULL|assert|errno|offsetof|defined)$)")
+  list(REMOVE_ITEM names alignas alignof and auto bool break case catch char class concept const const_cast consteval
+       constexpr continue decltype default delete do double else enum explicit extern false final float for friend if inline
+       int long maybe_unused mutable namespace new nodiscard noexcept noreturn not nullptr operator or override private
+       protected public reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch
+       template this thread_local throw true try typedef typename union unsigned using virtual void volatile while xor)
 
   list(TRANSFORM names REPLACE ".+" "#pragma push_macro(\"\\0\")\n#undef \\0\n" OUTPUT_VARIABLE hide)
   list(TRANSFORM names REPLACE ".+" "#pragma pop_macro(\"\\0\")\n" OUTPUT_VARIABLE restore)

@@ -30,11 +30,12 @@ std::string encodedAsIdentifier(std::string_view text) {
 
 bool isKeyword(std::string_view word) {
   static constexpr std::array keywords{
-      "void",     "bool",     "char",    "char8_t",     "char16_t",       "char32_t", "wchar_t",
-      "short",    "int",      "long",    "signed",      "unsigned",       "float",    "double",
-      "__int128", "_Float16", "__bf16",  "_BitInt",     "_Complex",       "const",    "volatile",
-      "true",     "false",    "nullptr", "decltype",    "noexcept",       "struct",   "class",
-      "union",    "enum",     "sizeof",  "static_cast", "ext_vector_type"};
+      "void",     "bool",     "char",      "char8_t",     "char16_t",        "char32_t", "wchar_t",
+      "short",    "int",      "long",      "signed",      "unsigned",        "float",    "double",
+      "__int128", "_Float16", "__bf16",    "_BitInt",     "_Complex",        "const",    "volatile",
+      "true",     "false",    "nullptr",   "decltype",    "noexcept",        "struct",   "class",
+      "union",    "enum",     "sizeof",    "static_cast", "ext_vector_type", "alignas",  "auto",
+      "delete",   "inline",   "namespace", "requires",    "return",          "static",   "template"};
   return named<std::size_t>(keywords, word).has_value();
 }
 

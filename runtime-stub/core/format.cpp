@@ -51,7 +51,7 @@ FieldSpec takeSpec(std::string_view &text, std::span<const std::uint64_t> values
   while (fillBytes < text.size() && (text[fillBytes] & 0xc0) == 0x80)
     ++fillBytes;
   if (fillBytes < text.size() && text[0] != '}' && isOneOf(text[fillBytes], "<>^")) {
-    spec.fill = {text.data(), fillBytes};
+    spec.fill = {text.begin(), text.begin() + fillBytes};
     text.remove_prefix(fillBytes);
   }
   spec.align = takeOneOf(text, "<>^");

@@ -14,7 +14,8 @@ TEST_CASE("no macro of the user's breaks Kiln's headers, and each is still defin
     flags="-std=c++20 -Wall -Werror )" KILN_STUB_FLAGS R"("
     # Each word of Kiln's headers becomes a macro that no code can hold.
     g++ $flags -E all.hpp | awk '/^# [0-9]/ { own = $3 ~ /\/kiln\//; next } own' | grep -oE '\b[A-Za-z]\w*' |
-      grep -viE '^(kiln_|(and|or|not|xor)$)' | sort -u > words
+      grep -viE '^(kiln_|(and|or|not|xor|final|override|maybe_unused|nodiscard|noreturn)$)' | sort -u |
+      sed 's/.*/#if __is_identifier(&)\n&\n#endif/' | clang++ -std=c++20 -E -P -xc++ - | grep . > words
     grep -qx Rank words
     sed 's/.*/#define & @/' words > before.hpp
     sed 's/.*/#ifndef &\n#error\n#endif\n#undef &/' words > after.hpp
