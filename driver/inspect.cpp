@@ -24,9 +24,11 @@ std::vector<std::string> listRequirements(const detail::Requirements &needs) {
   std::vector<std::string> list;
   if (!needs.arch.empty())
     list.push_back("arch=" + needs.arch);
-  for (unsigned bit = 0; needs.features.bits >> bit != 0; ++bit)
+  for (const auto &[bit, feature] : enumerate(detail::featureNames))
     if (needs.features.has(static_cast<detail::Feature>(bit)))
-      list.emplace_back(name(static_cast<detail::Feature>(bit)));
+      list.emplace_back(feature);
+  if (needs.features.has(detail::Feature::Unknown))
+    list.emplace_back("unknown");
   for (const auto &[key, number] : {std::pair{"subgroup_size=", needs.subgroupSize},
                                     {"group_size=", needs.groupSize},
                                     {"local_memory=", needs.localMemory}})

@@ -46,6 +46,22 @@ Error checkSameLibrary(const Shard &first, const Shard &other) {
   return Error::success();
 }
 
+/// What this release does not understand, it cannot write again.
+Error checkUnderstood(const Shard &shard) {
+  const auto asksUnknown = [](const detail::EntryPoint &version) {
+    return version.when.asks(detail::ConditionKind::Unknown);
+  };
+  for (const detail::Kernel &kernel : shard.manifest.kernels)
+    for (const detail::Variant &variant : kernel.variants)
+      if (variant.requirements.features.has(detail::Feature::Unknown) ||
+          any_of(variant.versions, asksUnknown))
+        return inputError(
+            formatv("{0}: kernel '{1}' has a requirement or a condition that only a later release "
+                    "of Kiln knows; merge with that release",
+                    shard.path, kernel.name));
+  return Error::success();
+}
+
 /// A kernel's name holds its parameters only if it is overloaded, which a shard may not have seen.
 Error nameOverloads(std::vector<Shard> &shards) {
   std::map<std::string, std::vector<detail::Kernel>> overloads;
@@ -175,6 +191,8 @@ Error merge(const MergeRequest &request) {
     if (Error error = loadManifest(path).moveInto(shard.manifest))
       return error;
     if (Error error = checkSameLibrary(shards.front(), shard))
+      return error;
+    if (Error error = checkUnderstood(shard))
       return error;
     for (const std::string &include : shard.manifest.includes)
       includes.insert(moveInclude(include, shard, request.outputFolder));

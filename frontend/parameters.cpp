@@ -1,14 +1,15 @@
 #include "codegen/base/llvm_version/clang.hpp"
 #include "frontend/ast.hpp"
+#include "frontend/data_types.hpp"
 
 #include <clang/AST/QualTypeNames.h>
-#include <clang/AST/RecordLayout.h>
 #include <clang/Sema/Sema.h>
 #include <llvm/Support/Path.h>
 
 namespace kiln {
 using namespace clang;
 using detail::ArgKind;
+using detail::ElementType;
 using detail::ParamKind;
 namespace {
 
@@ -39,57 +40,8 @@ bool mentionsReal(QualType type) {
   return plainer.getTypePtr() != type.getTypePtr() && mentionsReal(plainer);
 }
 
-/// The manifest's name for a scalar type; empty for any other type.
-std::string scalarName(const ASTContext &context, QualType type) {
-  if (const auto *enumeration = type->getAs<EnumType>())
-    return scalarName(context, enumeration->getDecl()->getIntegerType());
-  if (type->isBooleanType())
-    return "bool";
-  if (type->isIntegerType() && !type->isBitIntType())
-    return (type->isSignedIntegerType() ? "i" : "u") + std::to_string(context.getTypeSize(type));
-  if (type->isFloat16Type() || type->isSpecificBuiltinType(BuiltinType::Float) || type->isDoubleType())
-    return "f" + std::to_string(context.getTypeSize(type));
-  return {};
-}
-
-struct Field {
-  std::string path;
-  QualType type;
-  std::uint64_t bitOffset;
-  const FieldDecl *decl; ///< Null for the whole object.
-};
-
-/// Lists the fields that have no fields themselves. An array stands for its first element.
-void listFields(const ASTContext &context, const Field &whole, std::vector<Field> &fields) {
-  if (const ConstantArrayType *array = context.getAsConstantArrayType(whole.type))
-    return listFields(context,
-                      {whole.path + "[" + std::to_string(array->getZExtSize()) + "]", array->getElementType(),
-                       whole.bitOffset, whole.decl},
-                      fields);
-  const CXXRecordDecl *record = whole.type->getAsCXXRecordDecl();
-  if (!record || record->isDynamicClass())
-    return fields.push_back(whole);
-  const ASTRecordLayout &layout = context.getASTRecordLayout(record);
-  for (const CXXBaseSpecifier &base : record->bases())
-    listFields(
-        context,
-        {whole.path, base.getType(),
-         whole.bitOffset + context.toBits(layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl())),
-         whole.decl},
-        fields);
-  for (const FieldDecl *field : record->fields())
-    if (!field->isUnnamedBitField())
-      listFields(
-          context,
-          {whole.path + (whole.path.empty() || !field->getIdentifier() ? "" : ".") + field->getName().str(),
-           field->getType(), whole.bitOffset + layout.getFieldOffset(field->getFieldIndex()), field},
-          fields);
-}
-
-std::vector<Field> fieldsOf(const ASTContext &context, QualType type) {
-  std::vector<Field> fields;
-  listFields(context, {"", type, 0, nullptr}, fields);
-  return fields;
+std::vector<detail::DataField> leavesOfClass(const ASTContext &context, QualType type) {
+  return leavesOf(detail::DataType{.fields = fieldsOf(context, type)});
 }
 
 /// The header to include for a declaration: the user's own, or the standard one that leads to it.
@@ -185,15 +137,15 @@ private:
       if (!asSpecialization(type)->getTemplateArgs()[1].getAsIntegral().isAllOnes())
         return refuse("is a std::span of fixed extent", "take a std::span<T>, and call first<N>() on it");
       argument.kind = ArgKind::Span;
-      for (const Field &field : fieldsOf(context, type))
+      for (const detail::DataField &field : leavesOfClass(context, type))
         result.parts.push_back(
-            {field.type->isPointerType() ? ParamKind::Pointer : ParamKind::Length, 0, field.bitOffset / 8});
+            {field.isArray() ? ParamKind::Pointer : ParamKind::Length, 0, field.bitOffset / 8});
       return firstArgument(type);
     }
     if (const auto *view = asSpecialization(type); view && isKilnName(*view, "view")) {
       argument.kind = ArgKind::View;
       argument.rank = view->getTemplateArgs()[1].getAsIntegral().getZExtValue();
-      const std::vector<Field> fields = fieldsOf(context, type);
+      const std::vector<detail::DataField> fields = leavesOfClass(context, type);
       result.parts = {{ParamKind::Pointer, 0, fields[0].bitOffset / 8}};
       for (unsigned d = 0; d < argument.rank; ++d) {
         result.parts.push_back({ParamKind::Extent, d, fields[1].bitOffset / 8 + d * sizeof(uint64_t)});
@@ -210,7 +162,7 @@ private:
   bool readElement(QualType type) {
     detail::Argument &argument = result.argument;
     if (type->isVoidType()) {
-      argument.type = "void";
+      argument.element = ElementType::Void;
       argument.size = argument.align = 1;
       return true;
     }
@@ -221,13 +173,12 @@ private:
       return refuse("points to the incomplete type " + written, "include its definition"), false;
     if (const TagDecl *tag = type->getAsTagDecl(); tag && tag->isInvalidDecl())
       return false;
-    argument.type = scalarName(context, type);
-    if (const auto *vector = type->getAs<VectorType>(); vector && !type->isExtVectorBoolType())
-      if (const std::string element = scalarName(context, vector->getElementType()); !element.empty()) {
-        argument.type = "struct";
-        argument.layout = {"[" + std::to_string(vector->getNumElements()) + "] " + element + " 0"};
-      }
-    if (argument.type.empty() && !type->isRecordType())
+    const std::optional<ElementType> scalar = scalarTypeOf(context, type);
+    argument.element = scalar.value_or(ElementType::Struct);
+    if (const auto *vector = type->getAs<VectorType>();
+        vector && !type->isExtVectorBoolType() && scalarTypeOf(context, vector->getElementType()))
+      argument.fields = fieldsOf(context, type);
+    if (!scalar && argument.fields.empty() && !type->isRecordType())
       return refuse("has the unsupported type " + written,
                     "a kernel takes numbers, vectors, enums, trivially copyable structs, and pointers to, "
                     "spans of and "
@@ -235,7 +186,7 @@ private:
              false;
     argument.size = context.getTypeSizeInChars(type).getQuantity();
     argument.align = context.getTypeAlignInChars(type).getQuantity();
-    if (!argument.type.empty())
+    if (!type->isRecordType())
       return true;
     if (!argument.isArray() && context.getTypeSizeInChars(type).getQuantity() > 64 << 10)
       return refuse("is larger than 64 KiB", "pass it as a pointer or a std::span"), false;
@@ -247,30 +198,31 @@ private:
       return refuse("has the type " + written + ", which is not trivially copyable",
                     "its bytes are copied to the device; pass a container as a std::span"),
              false;
-    const std::string part = isStd(type, "complex") ? scalarName(context, firstArgument(type)) : "";
-    argument.type = part == "f32" ? "c64" : part == "f64" ? "c128" : "struct";
-    return argument.type != "struct" ||
-           llvm::all_of(fieldsOf(context, type), [&](const Field &field) { return readField(field); });
+    const auto part = isStd(type, "complex") ? scalarTypeOf(context, firstArgument(type)) : std::nullopt;
+    if (part == ElementType::F32 || part == ElementType::F64) {
+      argument.element = part == ElementType::F32 ? ElementType::C64 : ElementType::C128;
+      return true;
+    }
+    bool isAccepted = true;
+    argument.fields =
+        fieldsOf(context, type, [&](const FieldDecl &field, QualType leaf, const std::string &path) {
+          isAccepted = isAccepted && acceptsField(field, leaf, path);
+        });
+    return isAccepted;
   }
 
-  bool readField(const Field &field) {
-    if (mentionsReal(field.type))
-      return refuse("has the field '" + field.path + "' of type 'kiln::real', which differs between targets",
-                    "name float or double", field.decl),
+  bool acceptsField(const FieldDecl &field, QualType type, const std::string &path) const {
+    if (mentionsReal(type))
+      return refuse("has the field '" + path + "' of type 'kiln::real', which differs between targets",
+                    "name float or double", &field),
              false;
-    const bool isAddress = field.type->isPointerType() || field.type->isReferenceType() ||
-                           field.type->isMemberFunctionPointerType() || field.type->isRecordType();
+    const bool isAddress = type->isPointerType() || type->isReferenceType() ||
+                           type->isMemberFunctionPointerType() || type->isRecordType();
     if (isAddress && !result.argument.isArray())
-      return refuse("holds a pointer in its field '" + field.path + "'",
+      return refuse("holds a pointer in its field '" + path + "'",
                     "a host address means nothing on a device; pass the array as a parameter of its own",
-                    field.decl),
+                    &field),
              false;
-    std::string type = scalarName(context, field.type);
-    if (type.empty())
-      type = "bits" + std::to_string(context.getTypeSize(field.type));
-    if (field.decl && field.decl->isBitField())
-      type += ":" + std::to_string(compat::bitWidthOf(*field.decl));
-    result.argument.layout.push_back(field.path + " " + type + " " + std::to_string(field.bitOffset));
     return true;
   }
 

@@ -2,12 +2,13 @@ find_package(Threads REQUIRED)
 
 add_library(kiln-runtime STATIC
   backends.cpp
-  core/addresses.cpp core/arguments.cpp core/buffer.cpp core/conditions.cpp core/device.cpp core/device_choice.cpp
+  core/addresses.cpp core/arguments.cpp core/buffer.cpp core/copies.cpp core/device.cpp core/device_choice.cpp
   core/driver.cpp core/exports.cpp core/filter.cpp core/format.cpp core/geometry.cpp core/hidden_cards.cpp
   core/launch.cpp core/library.cpp core/llvm_releases.cpp core/private_memory.cpp core/process.cpp core/queue.cpp
   core/report.cpp core/scope.cpp core/selection.cpp core/stacks.cpp core/staging.cpp core/status.cpp
-  core/thread_state.cpp core/tuning.cpp
+  core/submission.cpp core/thread_state.cpp core/tuning.cpp
   cuda/driver.cpp
+  format/launch_facts.cpp format/table_versions.cpp
   hip/driver.cpp
   host/backlog.cpp host/driver.cpp host/pool.cpp host/processors.cpp host/run.cpp host/threads.cpp
   level_zero/command_list.cpp level_zero/driver.cpp
@@ -28,8 +29,9 @@ target_compile_options(kiln-runtime PRIVATE -fno-plt
 # Only the programs that call these link them.
 set_source_files_properties(binary_files.cpp loader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A warm launch runs through these.
-set_source_files_properties(core/arguments.cpp core/conditions.cpp core/geometry.cpp core/launch.cpp
-                            core/thread_state.cpp module_api/driver.cpp PROPERTIES COMPILE_OPTIONS -Os)
+set_source_files_properties(core/arguments.cpp core/geometry.cpp core/launch.cpp core/submission.cpp
+                            core/thread_state.cpp format/launch_facts.cpp module_api/driver.cpp
+                            PROPERTIES COMPILE_OPTIONS -Os)
 # A program may include a kernel header for the types that it shares with its kernels.
 target_include_directories(kiln-runtime PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontend/include>

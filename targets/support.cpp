@@ -64,7 +64,7 @@ std::optional<Diagnostic> findMisfit(const SourceKernel &kernel, const Usage &us
 
 void describeUsage(const SourceKernel &kernel, const Usage &usage, detail::Variant &variant) {
   variant.grouped = usage.grouped;
-  variant.groupSize = kernel.groupSize;
+  variant.general.groupSize = kernel.groupSize;
   variant.usesDynamicLocal = usage.dynamicLocal;
   detail::Requirements &needs = variant.requirements;
   for (const auto &[feature, site] : usage.features)

@@ -33,7 +33,7 @@ struct Unit {
   detail::Variant &variant;
   const Traits traits{};
   /// The general entry point and then its versions, as far as they are planned.
-  std::vector<detail::EntryPoint> entries = std::vector<detail::EntryPoint>(1);
+  std::vector<detail::EntryPoint> entries{{.groupSize = traits.groupSize}};
   /// Guides LLVM's optimizer where the back end has one.
   std::shared_ptr<llvm::TargetMachine> machine{};
   /// What a tuning file says of this kernel and target, if anything.

@@ -6,6 +6,7 @@
 
 namespace kiln {
 using namespace llvm;
+using detail::ConditionKind;
 namespace {
 
 /// No device has a larger group.
@@ -39,7 +40,7 @@ public:
 
 private:
   Value *param(IRBuilder<> &builder, ParamKind kind, unsigned d) {
-    if (when.plainRange && kind != ParamKind::Items && kind != ParamKind::GroupCount)
+    if (when.asks(ConditionKind::PlainRange) && kind != ParamKind::Items && kind != ParamKind::GroupCount)
       return builder.getInt64(kind == ParamKind::Step ? 1 : 0);
     return findParam(entry, {kind, 0, d});
   }
@@ -52,7 +53,7 @@ private:
   /// The thread's index in the whole launch.
   Value *thread(IRBuilder<> &builder, unsigned d) {
     Value *index = callBuiltin(builder, Builtin::DispatchId, d);
-    if (when.plainRange)
+    if (when.asks(ConditionKind::PlainRange))
       return index;
     return builder.CreateAdd(index, builder.CreateMul(param(builder, ParamKind::GroupOffset, d),
                                                       query(builder, Builtin::LocalSize, d)));
@@ -62,9 +63,9 @@ private:
     const uint32_t fixedSize = traits.groupSize[d];
     switch (builtin) {
     case Builtin::GlobalId: {
-      if (d >= when.maxRank)
+      if (d >= when.valueOf(ConditionKind::MaxRank))
         return builder.getInt64(0);
-      if (when.plainRange)
+      if (when.asks(ConditionKind::PlainRange))
         return thread(builder, d);
       Value *offset = builder.CreateMul(thread(builder, d), param(builder, ParamKind::Step, d));
       return builder.CreateAdd(offset, param(builder, ParamKind::Start, d));
@@ -92,9 +93,9 @@ private:
       slot->moveBefore(body);
     IRBuilder<> builder(body);
 
-    if (hasExcess && !when.wholeGroups) {
+    if (hasExcess && !when.asks(ConditionKind::WholeGroups)) {
       Value *outside = builder.getFalse();
-      for (unsigned d = 0; d < when.maxRank; ++d) {
+      for (unsigned d = 0; d < when.valueOf(ConditionKind::MaxRank); ++d) {
         Value *first = builder.CreateMul(thread(builder, d), builder.getInt64(description.itemsPerThread[d]));
         outside =
             builder.CreateOr(builder.CreateICmpUGE(first, param(builder, ParamKind::Items, d)), outside);
@@ -103,9 +104,9 @@ private:
       replaceAndErase(*end, IRBuilder<>(end).CreateRetVoid());
       builder.SetInsertPoint(body);
     }
-    if (!when.index32)
+    if (!when.asks(ConditionKind::Index32))
       return;
-    for (unsigned d = 0; d < when.maxRank; ++d) {
+    for (unsigned d = 0; d < when.valueOf(ConditionKind::MaxRank); ++d) {
       const uint64_t threads = (uint64_t{1} << 31) / description.itemsPerThread[d];
       builder.CreateAssumption(builder.CreateICmpULT(thread(builder, d), builder.getInt64(threads)));
     }
@@ -176,7 +177,7 @@ Error lowerDispatchIds(Unit &unit, function_ref<Value *(IRBuilder<> &, Builtin, 
       };
       if (builtin != Builtin::DispatchId)
         return get(builtin, call.getType());
-      Type *type = when.index32 ? builder.getInt32Ty() : call.getType();
+      Type *type = when.asks(ConditionKind::Index32) ? builder.getInt32Ty() : call.getType();
       Value *group = get(Builtin::DispatchGroup, type);
       Value *first = builder.CreateNUWMul(group, get(Builtin::LocalSize, type));
       return builder.CreateZExt(builder.CreateNUWAdd(first, get(Builtin::LocalId, type)), call.getType());

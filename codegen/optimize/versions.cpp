@@ -7,6 +7,7 @@
 
 namespace kiln {
 using namespace llvm;
+using detail::ConditionKind;
 using detail::Conditions;
 namespace {
 
@@ -26,18 +27,18 @@ unsigned rankOf(Function &entry) {
 }
 
 /// Each combination of listed values, with those that fix more parameters first.
-std::vector<std::vector<Conditions::Value>> valueCombinations(const SourceKernel &source) {
-  std::vector<std::vector<Conditions::Value>> combinations{{}};
+std::vector<Conditions> valueCombinations(const SourceKernel &source) {
+  std::vector<Conditions> combinations(1);
   for (const Specialization &parameter : source.specializations) {
-    std::vector<std::vector<Conditions::Value>> longer;
-    for (const std::vector<Conditions::Value> &earlier : combinations) {
+    std::vector<Conditions> longer;
+    for (const Conditions &earlier : combinations) {
       for (const uint64_t value : parameter.values)
-        longer.emplace_back(earlier).push_back({parameter.arg, value});
+        longer.emplace_back(earlier).ask(ConditionKind::Value, value, parameter.arg);
       longer.push_back(earlier);
     }
     combinations = longer;
   }
-  stable_sort(combinations, [](const auto &a, const auto &b) { return a.size() > b.size(); });
+  stable_sort(combinations, [](const auto &a, const auto &b) { return a.list.size() > b.list.size(); });
   return combinations;
 }
 
@@ -79,20 +80,21 @@ void markDistinctArrays(const Unit &unit, Function &entry) {
 } // namespace
 
 void bindValues(Function &copy, const Conditions &when) {
-  for (const Conditions::Value &value : when.values)
-    if (Argument *parameter = findParam(copy, {ParamKind::Value, value.arg}))
-      parameter->replaceAllUsesWith(ConstantInt::get(parameter->getType(), value.bits));
+  for (const auto &[value, index, kind] : when.list)
+    if (kind == ConditionKind::Value)
+      if (Argument *parameter = findParam(copy, {ParamKind::Value, index}))
+        parameter->replaceAllUsesWith(ConstantInt::get(parameter->getType(), value));
 }
 
 Function &addVersion(Unit &unit, Function &original, const Conditions &when) {
   ValueToValueMapTy copies;
   Function &version = *CloneFunction(&original, copies);
   markEntry(version, unit.entries.size());
-  unit.entries.emplace_back();
-  planOf(version, unit).when = when;
-  planOf(version, unit).preferredGroup = unit.entries.front().preferredGroup;
+  const detail::EntryPoint &general = unit.entries.front();
+  unit.entries.push_back(
+      {.when = when, .preferredGroup = general.preferredGroup, .groupSize = general.groupSize});
   bindValues(version, when);
-  if (when.noOverlap)
+  if (when.asks(ConditionKind::NoOverlap))
     markDistinctArrays(unit, version);
   return version;
 }
@@ -100,23 +102,20 @@ Function &addVersion(Unit &unit, Function &original, const Conditions &when) {
 Error addVersions(Unit &unit, const VersionPlan &plan) {
   Function &general = generalEntry(unit.module);
   const bool worthCopying = unit.options.optLevel > 0 && general.getInstructionCount() <= largestCopiedKernel;
-  for (const std::vector<Conditions::Value> &values : valueCombinations(unit.source)) {
-    Conditions fast{.plainRange = true,
-                    .maxRank = rankOf(general),
-                    .index32 = true,
-                    .noOverlap = plan.noOverlap,
-                    .values = values,
-                    .multiples = {}};
+  for (const Conditions &values : valueCombinations(unit.source)) {
+    Conditions fast = values;
+    fast.ask(ConditionKind::PlainRange)
+        .ask(ConditionKind::MaxRank, rankOf(general))
+        .ask(ConditionKind::Index32);
+    if (plan.noOverlap)
+      fast.ask(ConditionKind::NoOverlap);
     unsigned lanes = 1;
     if (const char *obstacle = coarseningObstacle(unit, plan, worthCopying))
       unit.remarks.push_back(std::string("is not coarsened: ") + obstacle);
     else
       lanes = addCoarsenedVersion(unit, fast, unit.tuned ? unit.tuned->itemsPerThread : 0);
-    if (worthCopying && plan.wholeGroups && !unit.traits.grouped) {
-      Conditions exact = fast;
-      exact.wholeGroups = true;
-      addVersion(unit, general, exact);
-    }
+    if (worthCopying && plan.wholeGroups && !unit.traits.grouped)
+      addVersion(unit, general, Conditions(fast).ask(ConditionKind::WholeGroups));
     if (worthCopying)
       addVersion(unit, general, fast);
     // These stand behind a version that asks less, so only tuning picks one.
@@ -125,8 +124,8 @@ Error addVersions(Unit &unit, const VersionPlan &plan) {
       for (const unsigned other : {2U, 4U, 8U, 16U})
         if (other != lanes && other * general.getInstructionCount() <= largestCopiedKernel)
           addCoarsenedVersion(unit, fast, other);
-    if (!values.empty())
-      addVersion(unit, general, {.values = values, .multiples = {}});
+    if (!values.list.empty())
+      addVersion(unit, general, values);
   }
   if (unit.tuned && unit.tuned->group[0] != 0)
     for (const Function *entry : entries(unit.module))

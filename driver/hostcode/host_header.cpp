@@ -46,7 +46,8 @@ std::vector<std::string> parameterNames(const Kernel &kernel) {
 std::string defaultValue(const Argument &arg) {
   const std::string type = fromGlobalScope(arg.cppType);
   if (arg.isArray()) {
-    const std::string element = (arg.type == "void" ? "char" : type) + (arg.isConst ? " const" : "");
+    const std::string element =
+        (arg.element == ElementType::Void ? "char" : type) + (arg.isConst ? " const" : "");
     return arg.kind == ArgKind::View ? "::kiln::view<" + element + ", " + std::to_string(arg.rank) + ">()"
                                      : "::std::span<" + element + ">()";
   }
@@ -59,8 +60,8 @@ std::string defaultValue(const Argument &arg) {
 /// Whether a call of `shorter` could also be one of `kernel` with its last arguments left out.
 bool couldStandIn(const Kernel &kernel, const Kernel &shorter) {
   const auto takeTheSame = [](const Argument &a, const Argument &b) {
-    return a.isArray() == b.isArray() &&
-           (!a.isArray() || a.cppType == b.cppType || a.type == "void" || b.type == "void");
+    return a.isArray() == b.isArray() && (!a.isArray() || a.cppType == b.cppType ||
+                                          a.element == ElementType::Void || b.element == ElementType::Void);
   };
   return shorter.args.size() < kernel.args.size() && shorter.function == kernel.function &&
          shorter.scope == kernel.scope &&

@@ -22,13 +22,14 @@ std::string spell(const detail::Argument &argument) {
   }
 }
 
-/// Reads "PATH TYPE BIT_OFFSET".
-std::string spellField(const detail::Argument &argument, size_t index) {
-  if (index == argument.layout.size())
-    return "no further field";
-  const auto [path, rest] = llvm::StringRef(argument.layout[index]).split(' ');
-  const auto [type, offset] = rest.split(' ');
-  return ("the field '" + path + "' (" + type + " at bit " + offset + ")").str();
+/// Only the leaves are compared, since a manifest of version 1 has no more.
+std::vector<std::string> spellFields(const detail::Argument &argument) {
+  std::vector<std::string> fields;
+  for (const detail::DataField &leaf : leavesOf(argument))
+    fields.push_back("the field '" + leaf.name + "' (" + spellLeaf(leaf) + " at bit " +
+                     std::to_string(leaf.bitOffset) + ")");
+  fields.emplace_back("no further field");
+  return fields;
 }
 
 } // namespace
@@ -54,13 +55,13 @@ std::optional<SignatureDifference> compareSignatures(const detail::Kernel &first
     };
     if (spell(a) != spell(b))
       return differs("type", "it is " + contrast("'" + spell(a) + "'", "'" + spell(b) + "'"));
-    if (a.layout != b.layout) {
-      const size_t field = std::ranges::mismatch(a.layout, b.layout).in1 - a.layout.begin();
-      return differs("layout", "it has " + contrast(spellField(a, field), spellField(b, field)));
+    if (const auto ofA = spellFields(a), ofB = spellFields(b); ofA != ofB) {
+      const auto [one, other] = std::ranges::mismatch(ofA, ofB);
+      return differs("layout", "it has " + contrast(*one, *other));
     }
     const auto shape = [](const detail::Argument &each) {
-      return each.type + " of " + std::to_string(each.size) + " bytes, aligned to " +
-             std::to_string(each.align) + ",";
+      return std::string(spelling(each.element)) + " of " + std::to_string(each.size) +
+             " bytes, aligned to " + std::to_string(each.align) + ",";
     };
     if (shape(a) != shape(b))
       return differs("layout", "it is " + contrast(shape(a), shape(b)));

@@ -122,7 +122,7 @@ Status checkHeldAddresses(const Arguments &arguments, const kiln_device &device)
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const table::Argument &wanted = arguments.kernel.args[i];
     // An integer may be the offset that is added to an address, and a program's heap may start at 4 MiB.
-    search.lowest = wanted.type.view() == "struct" ? 0 : Address{1} << 32;
+    search.lowest = wanted.isStruct() ? 0 : Address{1} << 32;
     if (search.any(arguments, i, wanted.followedWords))
       return invalid("kernel '%s', argument '%s': it holds the host address %#zx, which %s cannot follow; "
                      "use a buffer's "

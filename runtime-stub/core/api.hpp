@@ -1,5 +1,6 @@
 // The C API, listed once. `kiln_NAME` forwards to `api::NAME` in the process's leading copy of the stub (see
-// exports.cpp). Copies from different releases call each other through this list: add at the end only.
+// copies.hpp). Copies from different releases call each other through this list: add at the end only, and
+// refuse a call of the new function where the leader's table is too short to have it.
 #pragma once
 
 #include <kiln/runtime.h>

@@ -17,7 +17,7 @@ Status checkType(const table::Argument &wanted, const kiln_arg &arg) {
     return invalid(isArray(wanted.kind) ? "expected an array, and got a value"
                                         : "expected a value, and got an array");
   const bool otherType = arg.type != nullptr && std::strcmp(arg.type, wanted.type.str()) != 0;
-  if ((otherType || arg.size != wanted.size) && wanted.type.view() != "void")
+  if ((otherType || arg.size != wanted.size) && !wanted.isVoid())
     return otherType
                ? invalid("expected the type %s, and got %s", wanted.type.str(), arg.type)
                : invalid("expected the size %u (%s), and got %zu", wanted.size, wanted.type.str(), arg.size);
@@ -53,7 +53,9 @@ bool measureView(const kiln_arg &arg, Placement &place) {
 }
 
 Status measure(const table::Argument &wanted, const kiln_arg &arg, Placement &place) {
-  place = {const_cast<void *>(arg.data), 0, 0, 0, arg.count};
+  const bool isAdopted =
+      arg.kind == KILN_ARG_BUFFER && arg.buffer != nullptr && arg.buffer->adopted != nullptr;
+  place = {const_cast<void *>(arg.data), 0, 0, 0, arg.count, arg.strides, isAdopted};
   if (arg.rank > 0 && (arg.extents == nullptr || arg.strides == nullptr))
     return invalid("its extents or strides are NULL");
   if (arg.rank == 0 && arg.kind == KILN_ARG_DEVICE_POINTER && arg.count == KILN_UNKNOWN_COUNT) {
@@ -118,6 +120,7 @@ Status checkArguments(Arguments &arguments, std::size_t count, const kiln_queue 
   for (std::size_t i = 0; i < count; ++i) {
     const kiln_arg &arg = arguments.given[i];
     const table::Argument &wanted = kernel.args[i];
+    arguments.placements[i].memory = const_cast<void *>(arg.data);
     if (checkType(wanted, arg) != KILN_OK ||
         (arguments.isArray(i) && placeArray(wanted, arg, arguments.placements[i]) != KILN_OK))
       return invalid("kernel '%s', argument '%s': %s", kernel.name.str(), wanted.name.str(),

@@ -2,24 +2,17 @@
 #pragma once
 
 #include "runtime-stub/core/queue.hpp"
+#include "runtime-stub/format/launch_facts.hpp"
 
 namespace kiln::stub {
 
-/// Where an array's elements lie. It has no initializers, so that a launch pays only for those it has.
-struct Placement {
-  Handle memory;         ///< Null for an empty array.
-  std::size_t offset;    ///< Of element 0 in `memory`.
-  std::ptrdiff_t lowest; ///< Its bytes run from element 0 plus this,
-  std::ptrdiff_t end;    ///< up to element 0 plus this.
-  std::size_t count;     ///< Its elements, or KILN_UNKNOWN_COUNT.
-
-  bool isEmpty() const { return lowest == end; }
-};
+using detail::Placement;
+static_assert(Placement::unknownCount == KILN_UNKNOWN_COUNT);
 
 struct Arguments {
   const table::Kernel &kernel;
   const kiln_arg *given;
-  Placement *placements; ///< One for each argument; meaningful for arrays.
+  Placement *placements; ///< One for each argument.
   kiln_device *device;   ///< Where the buffers live, if there are any.
   bool hasHostArrays;
   bool holdsAddresses; ///< The kernel follows or stores addresses in a value or a host array.

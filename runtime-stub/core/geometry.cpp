@@ -136,8 +136,8 @@ Grid planGrid(const Range &range, const table::EntryPoint &entry, const Function
   Count3 threads;
   for (std::size_t d = 0; d < 3; ++d)
     threads[d] = quotientUp(range.items[d], entry.itemsPerThread[d]);
-  Grid grid{range.group, {}, {}};
-  if (const std::uint32_t most = std::max(function.maxGroupSize, 1U); range.group[0] == 0)
+  Grid grid{groupOf(range, entry), {}, {}};
+  if (const std::uint32_t most = std::max(function.maxGroupSize, 1U); grid.groupSize[0] == 0)
     grid.groupSize = device.capabilities.deviceType == DeviceType::Cpu && tunedGroup[0] == 0
                          ? cpuGroup(threads, most, device)
                          : gpuGroup(threads, tunedGroup[0] != 0 ? tunedGroup : entry.preferredGroup, most,

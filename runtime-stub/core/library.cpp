@@ -4,6 +4,7 @@
 #include "runtime-stub/core/private_memory.hpp"
 #include "runtime-stub/core/queue.hpp"
 #include "runtime-stub/core/stacks.hpp"
+#include "runtime-stub/format/table_versions.hpp"
 #include "runtime-stub/format/text.hpp"
 
 #include <utility>
@@ -60,6 +61,9 @@ Status loadVariant(kiln_library &library, const table::Variant &variant, Binding
   binding.functions = std::vector<Function>(variant.entries.count);
   for (std::size_t i = 0; i < binding.functions.size(); ++i) {
     Function &function = binding.functions[i];
+    // No launch will choose such a version, and the driver might reject it.
+    if (variant.entries[i].localMemory > binding.device->capabilities().localMemory.value_or(UINT32_MAX))
+      continue;
     function.subgroupSize = variant.subgroupSize;
     KILN_TRY(binding.device->driver->findFunction(module->handle, variant.entries[i].symbol.str(), function));
     if (module->privateBytes > 0)
@@ -95,13 +99,18 @@ Status loadBestVariant(kiln_library &library, const table::Kernel &kernel, Bindi
               describeRefusals(kernel, binding.candidates).c_str());
 }
 
-Status checkTable(const table::Library *table, std::size_t bytes) {
-  if (table == nullptr || reinterpret_cast<std::uintptr_t>(table) % table::alignment != 0 ||
-      bytes < sizeof *table || table->magic != table::magic || table->size > bytes)
+Status takeTable(kiln_library &library, const void *table, std::size_t bytes) {
+  if (!table::isTable(table, bytes))
     return fail(KILN_ERROR_BAD_LIBRARY, "this is not the table of a kernel library");
-  if (table->version != table::version)
-    return fail(KILN_ERROR_BAD_LIBRARY, "the library's table has version %u, and this stub reads version %u",
-                table->version, table::version);
+  library.table = static_cast<const table::Library *>(table);
+  if (library.table->version == 0 || library.table->version > table::version)
+    return fail(KILN_ERROR_BAD_LIBRARY,
+                "the library's table has version %u, and this stub reads versions 1 to %u",
+                library.table->version, table::version);
+  if (!isCurrent(*library.table)) {
+    library.converted = inVersion(table::version, *library.table);
+    library.table = reinterpret_cast<const table::Library *>(library.converted.data());
+  }
   return KILN_OK;
 }
 
@@ -192,8 +201,7 @@ Status api::library_open_with(const void *table, size_t bytes, const kiln_binary
     made->source = *source;
   KILN_NEED(library);
   KILN_NEED_NO_RESERVED(made->source);
-  made->table = static_cast<const table::Library *>(table);
-  KILN_TRY(checkTable(made->table, bytes));
+  KILN_TRY(takeTable(*made, table, bytes));
   made->kernels = std::vector<KernelState>(made->table->kernels.count);
   made->modules = std::vector<LoadedModule *>(made->table->binaries.count);
   indexNames(*made);

@@ -41,6 +41,7 @@ struct LoadedModule {
 
 struct kiln_library {
   const kiln::stub::table::Library *table = nullptr;
+  std::string converted; ///< Holds the table, if another release laid it out.
   kiln_binary_source source{};
   std::atomic<std::size_t> references = 1;
   std::atomic<kiln_device *> defaultDevice = nullptr; ///< Known only if some device runs the whole library.

@@ -68,6 +68,7 @@ void settle(kiln_queue &queue) {
   queue.workSinceWait = 0;
   queue.beingReported.swap(queue.reports);
   const std::vector<RetiredMemory> retired = std::move(queue.retired);
+  const std::forward_list<std::string> sentParameters = std::move(queue.sentParameters);
   lock.unlock();
 
   // The first reading of a report waits for the queue as well.
@@ -137,6 +138,19 @@ Status reportFor(kiln_queue &queue, const table::Kernel &kernel, const table::Va
     (status == KILN_OK ? queue.reports : queue.spareReports).push_back(report);
   memory = report.memory;
   return status;
+}
+
+Status takeOverflow(kiln_queue &queue, std::size_t bytes, unsigned char *&onHost) {
+  if (queue.overflow.bytes < bytes) {
+    if (queue.overflow.memory != nullptr)
+      queue.retired.push_back(queue.overflow);
+    queue.overflow = {};
+    Handle memory = nullptr;
+    KILN_TRY(queue.device->driver->allocate(bytes, memory));
+    queue.overflow = {memory, bytes};
+  }
+  onHost = reinterpret_cast<unsigned char *>(queue.sentParameters.emplace_front(bytes, '\0').data());
+  return KILN_OK;
 }
 
 bool isCrowded(const kiln_queue &queue) {
@@ -212,6 +226,8 @@ void api::queue_release(kiln_queue *queue) {
       device.driver->deallocate(report.memory);
     for (const RetiredMemory &released : queue->retired)
       device.driver->deallocate(released.memory);
+    if (queue->overflow.memory != nullptr)
+      device.driver->deallocate(queue->overflow.memory);
     device.driver->destroyQueue(queue->handle, queue->adopted);
   }
   delete queue;

@@ -5,6 +5,8 @@
 #include "runtime-stub/core/process.hpp"
 #include "runtime-stub/core/report.hpp"
 
+#include <forward_list>
+
 namespace kiln::stub {
 
 /// Memory that was released while work still used it.
@@ -32,6 +34,9 @@ struct kiln_queue {
   std::uint32_t workSinceWait = 0;
   std::vector<kiln::stub::Report> reports, spareReports;
   std::vector<kiln::stub::RetiredMemory> retired;
+  /// Takes the spilled parameters of each dispatch in turn, which is safe since work runs in order.
+  kiln::stub::RetiredMemory overflow{};
+  std::forward_list<std::string> sentParameters; ///< The driver may read them until the next wait.
   kiln::stub::KeptFailure failure;
 };
 
@@ -73,6 +78,9 @@ Status useBuffer(kiln_queue &queue, kiln_buffer &buffer);
 /// The status buffer for a launch of this variant.
 Status reportFor(kiln_queue &queue, const table::Kernel &kernel, const table::Variant &variant,
                  Handle &memory);
+
+/// Makes the queue's overflow buffer hold `bytes`, and gives as many on the host to write it from.
+Status takeOverflow(kiln_queue &queue, std::size_t bytes, unsigned char *&onHost);
 
 /// Whether the queue holds so much work, retired memory or so many reports that it should be settled.
 bool isCrowded(const kiln_queue &queue);

@@ -2,17 +2,20 @@
 // it costs no relocations and no start-up time, however many kernels it has. The compiler embeds it in
 // NAME.kiln.cpp, and the stub's loader makes one from a manifest.
 //
-// Programs keep their tables while the stub moves on: a change to any layout here needs a new `version`, and
-// the stub must go on reading the old ones. Padding is zero, so a field for which 0 says nothing may take it.
+// Programs keep their tables while the stub moves on, and the other way round, so a table states its records'
+// sizes. Within a version, a record may grow at its end by a hint for which 0 says nothing. What a reader
+// must not ignore is a new kind of condition or a new bit of `features`, since those count as not met. Any
+// other change needs a new `version`, and table_versions.cpp must go on reading the old ones.
 #pragma once
 
+#include "runtime-stub/format/conditions.hpp"
 #include "runtime-stub/format/launch_abi.hpp"
 #include "runtime-stub/format/requirements.hpp"
 
 namespace kiln::detail::table {
 
 inline constexpr std::uint32_t magic = 0x4e4c494b; // "KILN"
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 inline constexpr std::size_t alignment = 16;
 
 /// Elements that lie `offset` bytes after the list itself, so it is meaningful only in place.
@@ -36,17 +39,21 @@ struct Text : List<char> {
 
 using Size3 = std::array<std::uint32_t, 3>;
 
-// The fields mean what their namesakes in runtime-stub/format/manifest/manifest.hpp mean.
+// The fields mean what their namesakes in manifest/manifest.hpp mean. Each record has its lists first.
 
 struct Argument {
   Text name;
-  Text type;
+  Text type; ///< The spelling of its ElementType, as the C API has it.
   std::uint32_t size, align, rank;
   ArgKind kind;
   Access access;
   /// The words of the value or element that any variant follows as an address, or stores an array's address
   /// in. Bit `n % 8` stands for the 8 bytes from `8 * n`.
   std::uint8_t followedWords, storedWords;
+
+  bool isSignedInteger() const { return type[0] == 'i'; }
+  bool isVoid() const { return type[0] == 'v'; }
+  bool isStruct() const { return type[0] == 's'; }
 };
 
 struct Param {
@@ -55,21 +62,13 @@ struct Param {
   bool spilled;
 };
 
-/// A scalar argument and the value that it must have, or be a multiple of.
-struct ScalarCondition {
-  std::uint64_t value;
-  std::uint32_t arg;
-  bool isMultiple;
-};
-
 struct EntryPoint {
   Text symbol;
   List<Param> params;
-  List<ScalarCondition> scalars;
-  Size3 itemsPerThread, preferredGroup, itemsMultiple;
+  List<Condition> conditions;
+  Size3 itemsPerThread, preferredGroup, groupSize;
   std::uint32_t blockBytes, overflowBytes; ///< Where the last parameter ends in each.
-  std::uint32_t maxRank, alignment;
-  bool plainRange, wholeGroups, index32, noOverlap;
+  std::uint32_t localMemory, dynamicLocalBase;
 };
 
 struct Message {
@@ -85,8 +84,8 @@ struct Variant {
   List<EntryPoint> entries; ///< The versions in order, then the general one.
   std::uint32_t binary;     ///< An index into Library::binaries.
   std::uint32_t features, subgroupSize, groupItems, localMemory, spirv, ptx;
-  Size3 groupSize;
-  std::uint32_t dynamicLocalBase;
+  Size3 groupSize;                ///< The general entry point's, to which every launch must keep.
+  std::uint32_t dynamicLocalBase; ///< The same.
   Backend backend;
   DeviceType deviceType;
   Format format;
@@ -110,12 +109,43 @@ struct Binary {
   Text bytes; ///< Empty if the binary stays on disk.
 };
 
+/// What a list may hold. Add at the end only.
+enum class Record : std::uint8_t {
+  None,
+  Char,
+  Text,
+  Argument,
+  Param,
+  Condition,
+  EntryPoint,
+  Message,
+  Variant,
+  Skip,
+  Kernel,
+  Binary
+};
+using RecordSizes = std::array<std::uint8_t, 16>;
+/// In the order of Record.
+inline constexpr RecordSizes recordSizes{0,
+                                         1,
+                                         sizeof(Text),
+                                         sizeof(Argument),
+                                         sizeof(Param),
+                                         sizeof(Condition),
+                                         sizeof(EntryPoint),
+                                         sizeof(Message),
+                                         sizeof(Variant),
+                                         sizeof(Skip),
+                                         sizeof(Kernel),
+                                         sizeof(Binary)};
+
 struct Library {
   std::uint32_t magic, version, size;
   std::uint32_t backends; ///< A bit for each back end that has a variant.
   Text name;
   List<Kernel> kernels;
   List<Binary> binaries;
+  RecordSizes recordSizes; ///< Since version 2.
 };
 
 } // namespace kiln::detail::table

@@ -92,6 +92,8 @@ std::string limitRefusal(const Requirements &needs, const Capabilities &device) 
 }
 
 std::string firstRefusal(Format format, const Requirements &needs, const Capabilities &device) {
+  if (needs.features.bits >> featureNames.size() != 0)
+    return "has a requirement that only a later release of Kiln knows";
   if (!archFits(format, needs.arch, device.arch))
     return formatted("built for %s, and the device is %s", needs.arch.c_str(), device.arch.c_str());
   std::string reason;

@@ -33,6 +33,7 @@ enum class Feature : std::uint8_t {
                    // OpenCL)
   /// global_atomics64: Atomics64 outside local memory. A binary that requires both needs only this part.
   GlobalAtomics64,
+  Unknown = 31, ///< Stands for a requirement of a later release's, which no device meets.
 };
 
 struct FeatureSet {

@@ -29,7 +29,7 @@ struct Candidate {
 
 std::vector<Group> groupShapes(const kiln_launch_config &config, const detail::Variant &variant) {
   std::vector<Group> shapes{Group{}};
-  if (variant.groupSize[0] != 0 || config.group[0] != 0)
+  if (variant.general.groupSize[0] != 0 || config.group[0] != 0)
     return shapes;
   for (std::uint32_t threads = 64; threads <= 1024; threads *= 2)
     for (std::uint32_t rows = 1; rows <= (config.rank > 1 ? 16 : 1) && threads / rows >= 16; rows *= 2)
@@ -119,8 +119,9 @@ void checkAgreement(const Call &call, const Candidate &candidate, const std::vec
                     const std::vector<std::string> &got) {
   for (std::size_t i = 0; i < got.size(); ++i) {
     const detail::Argument &parameter = call.kernel().args[i];
-    const bool isFloat = parameter.type == "f32" || parameter.type == "c64";
-    const bool isDouble = parameter.type == "f64" || parameter.type == "c128";
+    using enum detail::ElementType;
+    const bool isFloat = parameter.element == F32 || parameter.element == C64;
+    const bool isDouble = parameter.element == F64 || parameter.element == C128;
     if (got[i] != expected[i] && !(isFloat && nearlyEqual(expected[i], got[i], 1e-4F)) &&
         !(isDouble && nearlyEqual(expected[i], got[i], 1e-12)))
       throw InputError(

@@ -12,6 +12,8 @@
 namespace kiln::rt {
 namespace {
 
+using detail::ElementType;
+
 template <class T>
 std::string bytesOf(T value, std::size_t size = sizeof(T)) {
   return {reinterpret_cast<const char *>(&value), std::min(size, sizeof(T))};
@@ -61,12 +63,12 @@ std::optional<std::string> floatBytes(const std::string &text, std::size_t size)
 }
 
 std::optional<std::string> numberBytes(const detail::Argument &parameter, const std::string &text) {
-  const std::string &type = parameter.type;
-  if (type == "bool" && (text == "true" || text == "false" || text == "1" || text == "0"))
+  const ElementType type = parameter.element;
+  if (type == ElementType::Bool && (text == "true" || text == "false" || text == "1" || text == "0"))
     return bytesOf(text == "true" || text == "1");
-  if (type.starts_with('i') || type.starts_with('u'))
-    return integerBytes(text, type.starts_with('i'), parameter.size);
-  return type.starts_with('f') ? floatBytes(text, parameter.size) : std::nullopt;
+  if (isInteger(type))
+    return integerBytes(text, isSignedInteger(type), parameter.size);
+  return isReal(type) ? floatBytes(text, parameter.size) : std::nullopt;
 }
 
 } // namespace
@@ -74,15 +76,16 @@ std::optional<std::string> numberBytes(const detail::Argument &parameter, const 
 Value::Value(const detail::Argument &parameter, const std::string &text) : parameter(&parameter) {
   const std::string lower = detail::lowerCase(text);
   const auto bytes = parameter.isArray() ? std::nullopt : numberBytes(parameter, lower);
+  const std::string type = spelling(parameter.element);
   std::error_code ignored;
   if (bytes && bytes->size() == parameter.size)
     content.data = *bytes;
   else if (lower.ends_with(".npy") || std::filesystem::is_regular_file(text, ignored))
     readFile(text);
   else if (parameter.isArray() || parameter.kind == detail::ArgKind::Struct)
-    throw InputError("expected a .npy file of " + parameter.type + ", and got '" + text + "'");
+    throw InputError("expected a .npy file of " + type + ", and got '" + text + "'");
   else
-    throw InputError("'" + text + "' is not a value of type " + parameter.type);
+    throw InputError("'" + text + "' is not a value of type " + type);
 }
 
 void Value::readFile(const std::string &path) {
@@ -91,8 +94,10 @@ void Value::readFile(const std::string &path) {
     throw InputError(path + ": " + problem->message);
   content = std::move(std::get<NpyArray>(parsed));
   // NumPy has no type for these, so any array of the right number of bytes will do.
-  const std::string &type = parameter->type;
-  const bool takesBytes = type == "struct" || type == "void" || type == "i128" || type == "u128";
+  const ElementType element = parameter->element;
+  const bool takesBytes = element == ElementType::Struct || element == ElementType::Void ||
+                          element == ElementType::I128 || element == ElementType::U128;
+  const std::string type = spelling(element);
   // Whether char is signed is no concern of the file's author.
   const bool isChar = parameter->cppType == "char" && content.itemSize == 1;
   if (!takesBytes && !isChar && content.type() != type)

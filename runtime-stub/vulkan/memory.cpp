@@ -210,6 +210,12 @@ Status Memory::nextChunk(std::size_t &chunk) {
 Status Memory::write(Handle to, const void *from, std::size_t bytes) {
   Place place{};
   KILN_TRY(find(to, bytes, place));
+  // These travel in the command itself, so they need not wait for a chunk.
+  if (constexpr std::size_t mostInCommand = 65536;
+      bytes != 0 && bytes <= mostInCommand && (bytes | place.offset) % 4 == 0)
+    return stream.submit([&](VkCommandBuffer commands) {
+      calls.vkCmdUpdateBuffer(commands, place.buffer, place.offset, bytes, from);
+    });
   const std::lock_guard lock(stagingMutex);
   for (std::size_t done = 0, chunk = 0; done < bytes; done += chunkBytes) {
     const std::size_t size = std::min(chunkBytes, bytes - done);

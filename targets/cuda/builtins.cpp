@@ -84,7 +84,8 @@ Error placeSharedMemory(Unit &unit) {
       end += unit.module.getDataLayout().getTypeAllocSize(global.getValueType());
       global.eraseFromParent();
     }
-  unit.variant.dynamicLocalBase = alignTo(end, 16);
+  for (detail::EntryPoint &entry : unit.entries)
+    entry.dynamicLocalBase = alignTo(end, 16);
   lowerDynamicLocal(unit, [&](Function &) { return at(alignTo(end, 16)); });
   return Error::success();
 }

@@ -49,7 +49,7 @@ Error alignLocalArgument(Unit &unit) {
           builder.CreateAnd(builder.CreateAdd(address, builder.getInt64(alignment - 1)), -alignment);
       memory->replaceUsesWithIf(builder.CreateIntToPtr(aligned, memory->getType()),
                                 [&](const Use &use) { return use.getUser() != address; });
-      unit.variant.dynamicLocalBase = alignment;
+      planOf(*entry, unit).dynamicLocalBase = alignment;
     }
   return Error::success();
 }

@@ -179,7 +179,8 @@ private:
       localAlignment = std::max(localAlignment, size);
       if (dynamic) {
         global->addAttribute(dynamicAttribute);
-        unit.variant.dynamicLocalBase = bytes;
+        for (detail::EntryPoint &entry : unit.entries)
+          entry.dynamicLocalBase = bytes;
       }
     }
   }

@@ -2,7 +2,8 @@
 file(GLOB releases CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} [0-9]*)
 foreach(release IN LISTS releases)
   # For the warnings and the linter.
-  add_library(kiln-programs-${release} OBJECT ${release}/program.c ${release}/program.cpp)
+  add_library(kiln-programs-${release} OBJECT ${release}/program.c ${release}/program.cpp plugins/load.c
+                                              plugins/plugin.cpp)
   kiln_own_code(kiln-programs-${release})
   target_include_directories(kiln-programs-${release} SYSTEM PRIVATE ${release}/stored)
   target_link_libraries(kiln-programs-${release} PRIVATE Kiln::runtime)

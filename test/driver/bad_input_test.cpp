@@ -43,7 +43,7 @@ TEST_CASE("every command refuses a damaged library, with the cause") {
     work.write("out/changed.json", changed.dump());
     checkAllRefuse(work, "out/changed.json", cause);
   };
-  refusesWith("/version", 2, "has version 2");
+  refusesWith("/version", 3, "has version 3");
   refusesWith("/kernels/0/args", "none", "kernels[0].args: expected a list");
   refusesWith("/kernels/0/variants/0/file", "../k.cpp", "outside the manifest's folder");
   refusesWith("/kernels/0/variants/0/file", work.path("k.cpp"), "outside the manifest's folder");

@@ -38,7 +38,7 @@ target_link_libraries(kiln-test-level-zero PRIVATE kiln-test-drivers kiln-vendor
 
 add_executable(kiln-runtime-tests
   allocation_test.cpp declarations_test.cpp devices_test.cpp formats_test.cpp host_test.cpp interface_test.cpp
-  launch_test.cpp selection_test.cpp test_library.cpp)
+  launch_test.cpp selection_test.cpp structure_test.cpp test_library.cpp)
 kiln_own_code(kiln-runtime-tests)
 target_compile_options(kiln-runtime-tests PRIVATE -O0)
 target_link_options(kiln-runtime-tests PRIVATE -fsanitize=leak)

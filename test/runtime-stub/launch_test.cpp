@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include <numeric>
+
 namespace kiln::test {
 
 DRIVER_TEST("Only what a kernel may write comes back, and the rest keeps its values") {
@@ -91,7 +93,7 @@ DRIVER_TEST("A grouped kernel needs whole groups that fit") {
   tile(groups{1}.group(8).local_bytes(60'000));
   CHECK(machine.launches.back().localBytes == 60'000);
   for (detail::Variant &variant : manifest.kernels[4].variants)
-    variant.groupSize = {16, 4, 1};
+    variant.general.groupSize = {16, 4, 1};
   CHECK_THROWS_WITH(tile(groups{1}.group(64)), ContainsSubstring("16x4x1, and the launch asks for 64x1x1"));
   tile(cover{17});
   CHECK(machine.launches.back().groups == fake::Size3{2, 1, 1});
@@ -217,6 +219,15 @@ DRIVER_TEST("Spilled parameters travel in a buffer") {
   Ints out(1);
   openLibrary().launch("spill", range{1}, 42, out);
   CHECK(out == Ints{42});
+
+  // They share one buffer, and none waits for the one before.
+  const library sample = openLibrary();
+  const buffer<int> each{current_device(), 100, 0};
+  for (int i = 0; i < 100; ++i)
+    sample.launch("spill", range{1}, i, each.subspan(i));
+  Ints expected(100);
+  std::iota(expected.begin(), expected.end(), 0);
+  CHECK(each.to_vector() == expected);
 }
 
 DRIVER_TEST("A caller's stream and memory are used, and left to the caller") {

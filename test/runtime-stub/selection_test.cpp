@@ -140,47 +140,67 @@ DRIVER_TEST("A faster version runs only when its conditions hold") {
     return openLibrary(manifest).launch("axpy", items, a, in, out).entry() == "axpy_fast";
   };
   SECTION("plain range") {
-    fast.when.plainRange = true;
+    fast.when.ask(detail::ConditionKind::PlainRange);
     CHECK_FALSE(isFast(range{slice{1, 8}}, 8, x, y));
     CHECK_FALSE(isFast(range{slice{0, 8, 2}}, 8, x, y));
     CHECK_FALSE(isFast(range{1, 70'000}.group(1, 1), 8, x, y));
   }
   SECTION("rank") {
-    fast.when.maxRank = 1;
+    fast.when.ask(detail::ConditionKind::MaxRank, 1);
     CHECK_FALSE(isFast(range{8, 2}, 8, x, y));
   }
   SECTION("whole groups") {
-    fast.when.wholeGroups = true;
+    fast.when.ask(detail::ConditionKind::WholeGroups);
     fast.itemsPerThread = {4, 1, 1};
     CHECK_FALSE(isFast(range{1024 + 256}, 8, x, y));
     CHECK(isFast(range{2048}, 8, x, y));
     CHECK(machine.launches.back().groups[0] * machine.launches.back().groupSize[0] == 512);
   }
   SECTION("32-bit indices") {
-    fast.when.index32 = true;
+    fast.when.ask(detail::ConditionKind::Index32);
     CHECK_FALSE(isFast(range{8}, 8, device_ptr{static_cast<int *>(x.native()), 1UL << 31}, y));
   }
   SECTION("overlap") {
-    fast.when.noOverlap = true;
+    fast.when.ask(detail::ConditionKind::NoOverlap);
     CHECK_FALSE(isFast(range{8}, 8, y.first(9), y.subspan(8)));
     CHECK(isFast(range{8}, 8, y.first(8), y.subspan(8)));
   }
   SECTION("alignment") {
-    fast.when.alignment = 16;
+    fast.when.ask(detail::ConditionKind::Alignment, 16);
     CHECK_FALSE(isFast(range{8}, 8, x.subspan(1), y));
   }
   SECTION("multiples of items") {
-    fast.when.itemsMultiple = {4, 1, 1};
+    fast.when.ask(detail::ConditionKind::ItemsMultiple, 4);
     CHECK_FALSE(isFast(range{6}, 8, x, y));
   }
   SECTION("values") {
-    fast.when.values = {{0, 24}};
+    fast.when.ask(detail::ConditionKind::Value, 24);
     CHECK_FALSE(isFast(range{8}, 9, x, y));
   }
   SECTION("multiples") {
-    fast.when.multiples = {{0, 3}};
+    fast.when.ask(detail::ConditionKind::Multiple, 3);
     CHECK_FALSE(isFast(range{8}, -1, x, y));
     CHECK(isFast(range{8}, -3, x, y));
+  }
+  SECTION("a group of its own") {
+    fast.groupSize = {32, 1, 1};
+    CHECK_FALSE(isFast(range{64}.group(64), 8, x, y));
+    CHECK(isFast(range{64}.group(32), 8, x, y));
+    CHECK(isFast(range{1024}, 8, x, y));
+    CHECK(machine.launches.back().groupSize == fake::Size3{32, 1, 1});
+  }
+  SECTION("local memory of its own") {
+    fast.localMemory = 1 << 20;
+    CHECK_FALSE(isFast(range{8}, 8, x, y));
+    fast.localMemory = 1 << 10;
+    fast.dynamicLocalBase = 48;
+    CHECK(isFast(range{8}, 8, x, y));
+    CHECK(machine.launches.back().localBytes == 48);
+  }
+  SECTION("a later release's") {
+    fast.when.ask(detail::ConditionKind::Unknown);
+    CHECK_FALSE(isFast(range{1024}, 24, x, y));
+    fast.when = {};
   }
   CHECK(isFast(range{1024}, 24, x, y));
 }

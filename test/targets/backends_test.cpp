@@ -66,8 +66,9 @@ TEST_CASE("an OpenCL target that may be a CPU gets a second variant of a kernel 
 
 TEST_CASE("no load is taken to be read-only where an address from memory may write it") {
   const Workspace work;
+  work.write("link.hpp", "struct Link { int *target; };\n");
   work.build(R"(
-struct Link { int *target; };
+#include "link.hpp"
 [[kiln::kernel]] void plain(const int *in, int *out) { out[0] = in[0]; }
 [[kiln::kernel]] void writes(const Link *links, const int *in, int *out) {
   const int before = in[0];

@@ -207,11 +207,11 @@ unsigned addCoarsenedVersion(Unit &unit, const Conditions &when, unsigned lanes)
   if (choice.lanes == 1 && choice.plan.groups.empty())
     return 1;
 
-  choice.plan.when.noOverlap = true;
+  choice.plan.when.ask(detail::ConditionKind::NoOverlap);
   // The bodies take views to be dense, which the stub tests along with the alignment.
   if (any_of(unit.source.signature.args,
              [](const detail::Argument &each) { return each.kind == detail::ArgKind::View; }))
-    choice.plan.when.alignment = std::max(choice.plan.when.alignment, 2U);
+    choice.plan.when.askAtLeast(detail::ConditionKind::Alignment, 2);
   Function &version = addVersion(unit, generalEntry(unit.module), choice.plan.when);
   planOf(version, unit).itemsPerThread[0] = choice.lanes;
   planOf(version, unit).preferredGroup = chooseGroupShape(itemOf(single), choice.lanes);

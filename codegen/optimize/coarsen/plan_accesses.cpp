@@ -7,6 +7,7 @@
 
 namespace kiln {
 using namespace llvm;
+using detail::ConditionKind;
 using detail::Conditions;
 namespace {
 
@@ -169,10 +170,9 @@ private:
   bool makeMultiple(const Value &atom, unsigned of, Conditions &when) const {
     if (builtinOf(&atom) == Builtin::GlobalSize) {
       const auto *dimension = dyn_cast<ConstantInt>(cast<CallInst>(atom).getArgOperand(0));
-      if (!dimension || dimension->getZExtValue() >= when.maxRank)
+      if (!dimension || dimension->getZExtValue() >= when.valueOf(ConditionKind::MaxRank))
         return false;
-      uint32_t &multiple = when.itemsMultiple[dimension->getZExtValue()];
-      multiple = std::max(multiple, of);
+      when.askAtLeast(ConditionKind::ItemsMultiple, of, dimension->getZExtValue());
       return true;
     }
     const auto *parameter = dyn_cast<Argument>(&atom);
@@ -180,17 +180,13 @@ private:
       return false;
     const ParamLabel label = labelOf(*parameter);
     if (label.kind == ParamKind::Pointer || label.kind == ParamKind::Stride) {
-      when.alignment = std::max(when.alignment, of);
+      when.askAtLeast(ConditionKind::Alignment, of);
       return true;
     }
     if (label.kind != ParamKind::Value || args[label.arg].kind != detail::ArgKind::Scalar ||
-        args[label.arg].size > 8 || !StringRef("iu").contains(args[label.arg].type.front()))
+        args[label.arg].size > 8 || !isInteger(args[label.arg].element))
       return false;
-    auto known =
-        find_if(when.multiples, [&](const Conditions::Multiple &each) { return each.arg == label.arg; });
-    if (known == when.multiples.end())
-      known = when.multiples.insert(known, {label.arg, of});
-    known->of = std::max(known->of, of);
+    when.askAtLeast(ConditionKind::Multiple, of, label.arg);
     return true;
   }
 

@@ -59,8 +59,6 @@ T subgroup_broadcast(T value, size_t lane = 0) {
 
 /// A mask in which bit i is the predicate of lane i.
 inline unsigned long long subgroup_ballot(bool predicate) { return __kiln_subgroup_ballot(predicate); }
-inline bool subgroup_any(bool predicate) { return subgroup_ballot(predicate) != 0; }
-inline bool subgroup_all(bool predicate) { return subgroup_ballot(!predicate) == 0; }
 
 template <class T, class Op = plus>
 T subgroup_inclusive_scan(T value, Op op = {}) {
@@ -85,6 +83,14 @@ template <class T, class Op = plus>
 T subgroup_reduce(T value, Op op = {}) {
   return subgroup_shuffle(subgroup_inclusive_scan(value, op), subgroup_size() - 1);
 }
+
+inline bool subgroup_any(bool predicate) {
+  // A ballot has only 64 lanes, and some OpenCL devices have more.
+  if (__kiln_subgroup_size() > 64)
+    return subgroup_reduce(predicate, maximum{});
+  return subgroup_ballot(predicate) != 0;
+}
+inline bool subgroup_all(bool predicate) { return !subgroup_any(!predicate); }
 
 namespace detail {
 

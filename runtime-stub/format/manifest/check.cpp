@@ -29,6 +29,8 @@ bool allWithin(const std::array<std::uint32_t, 3> &sizes, std::uint32_t low, std
 }
 
 const char *checkArgument(const Argument &arg) {
+  if (arg.element == ElementType::Bits)
+    return "only a field has the type 'bits'";
   if (arg.size == 0 || (!arg.isArray() && arg.size > maxValueBytes))
     return "its size is out of range";
   if (arg.align != 0 && !std::has_single_bit(arg.align))
@@ -67,15 +69,17 @@ const char *checkEntry(const EntryPoint &entry, const std::vector<Argument> &arg
   const auto isScalar = [&](std::uint32_t arg) {
     return arg < args.size() && !args[arg].isArray() && args[arg].size <= 8;
   };
-  for (const auto &value : entry.when.values)
-    if (!isScalar(value.arg))
+  for (const auto &[value, index, kind] : entry.when.list) {
+    if (kind == ConditionKind::Unknown)
+      continue;
+    if (formOf(kind).shape == ConditionForm::PerArgument && !isScalar(index))
       return "a condition refers to no scalar argument";
-  for (const auto &multiple : entry.when.multiples)
-    if (!isScalar(multiple.arg) || multiple.of == 0)
-      return "a condition refers to no scalar argument, or asks for a multiple of 0";
-  if (!allWithin(entry.itemsPerThread, 1, maxDimension) ||
-      !allWithin(entry.when.itemsMultiple, 1, UINT32_MAX) ||
-      !allWithin(entry.preferredGroup, 0, maxDimension) || entry.when.alignment == 0)
+    if (formOf(kind).neutral == 1 && value == 0)
+      return "a condition asks for a multiple of 0";
+  }
+  if (!allWithin(entry.groupSize, 0, 0) && !allWithin(entry.groupSize, 1, maxDimension))
+    return "its group size is out of range";
+  if (!allWithin(entry.itemsPerThread, 1, maxDimension) || !allWithin(entry.preferredGroup, 0, maxDimension))
     return "an entry point's sizes are out of range";
   return nullptr;
 }
@@ -86,11 +90,11 @@ const char *checkVariant(const Variant &variant, const std::vector<Argument> &ar
   if (variant.sha256.size() != 64 ||
       variant.sha256.find_first_not_of("0123456789abcdef") != std::string::npos)
     return "its sha256 is not 64 hexadecimal digits";
-  if (!allWithin(variant.groupSize, 0, 0) && !allWithin(variant.groupSize, 1, maxDimension))
-    return "its group size is out of range";
   for (const auto *fields : {&variant.followedAddresses, &variant.storedAddresses})
     if (std::ranges::any_of(*fields, [&](const AddressField &field) { return field.arg >= args.size(); }))
       return "an address lies in an argument that does not exist";
+  if (variant.general.localMemory != 0)
+    return "the local memory of its general entry point belongs in 'requires'";
   for (const EntryPoint &version : variant.versions)
     if (const char *fault = checkEntry(version, args))
       return fault;

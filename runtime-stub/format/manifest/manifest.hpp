@@ -1,8 +1,9 @@
 // A kernel library as its manifest describes it. docs/manifest.md gives the JSON form. Needs no LLVM.
 #pragma once
 
+#include "runtime-stub/format/conditions.hpp"
 #include "runtime-stub/format/descriptor.hpp"
-#include "runtime-stub/format/launch_abi.hpp"
+#include "runtime-stub/format/manifest/types.hpp"
 
 #include <array>
 
@@ -11,22 +12,13 @@ namespace kiln::detail {
 /// The default of an array that is null or empty.
 inline constexpr const char *noArray = "null";
 
-struct Argument {
-  std::string name;
-  ArgKind kind = ArgKind::Scalar;
-  /// Of the value or the array's element: "bool", "i8" to "i128", "u8" to "u128", "f16", "f32", "f64",
-  /// "c64", "c128" (std::complex), "struct" or "void". An enum has its underlying type.
-  std::string type;
-  std::string cppType;    ///< The same type as C++, fully qualified and without const.
-  bool isConst = false;   ///< The array's elements are const.
-  std::uint32_t size = 0; ///< Of the value or the element; 1 for void.
-  std::uint32_t align = 0;
-  std::uint32_t rank = 0;          ///< Of a view.
-  std::vector<std::string> layout; ///< A struct's scalar fields, each as "PATH TYPE BIT_OFFSET".
+struct Argument : DataType {
+  std::string name{};
+  std::string cppType{}; ///< The value's or element's type as C++, fully qualified and without const.
+  bool isConst = false;  ///< The array's elements are const.
   Access access = Access::Read;
   std::string byDefault{}; ///< The default argument's bytes in hexadecimal, or noArray; empty for none.
 
-  bool isArray() const { return kind == ArgKind::Pointer || kind == ArgKind::Span || kind == ArgKind::View; }
   bool operator==(const Argument &) const = default;
 };
 
@@ -43,43 +35,20 @@ struct Param {
   bool operator==(const Param &) const = default;
 };
 
-/// What must hold of a launch for an entry point to serve it. The default asks nothing.
-struct Conditions {
-  struct Value {
-    std::uint32_t arg = 0;
-    std::uint64_t bits = 0; ///< The argument's bytes, zero-extended.
-    bool operator==(const Value &) const = default;
-  };
-  struct Multiple {
-    std::uint32_t arg = 0;
-    std::uint32_t of = 1;
-    bool operator==(const Multiple &) const = default;
-  };
-
-  bool plainRange = false;   ///< Every start is 0, every step is 1, and one dispatch covers the range.
-  std::uint32_t maxRank = 3; ///< Dimensions from this one on have one item, in groups of one.
-  bool wholeGroups = false;  ///< Each dimension's items are a multiple of group size times items per thread.
-  bool index32 = false;      ///< The whole range has under 2^31 items, and each array under 2^31 elements.
-  bool noOverlap = false;    ///< No array that may be written overlaps another array.
-  /// Each array's address is a multiple of this. If over 1, each view is also dense in dimension 0, and its
-  /// other strides are multiples of this.
-  std::uint32_t alignment = 1;
-  std::array<std::uint32_t, 3> itemsMultiple{1, 1, 1}; ///< Each dimension's items are a multiple of this.
-  std::vector<Value> values;                           ///< Scalar arguments with exactly these values.
-  std::vector<Multiple> multiples;                     ///< Integer arguments that are such multiples.
-
-  bool operator==(const Conditions &) const = default;
-};
-
 /// A function in a binary. A flat kernel's dispatch has ceil(items / itemsPerThread) threads in each
 /// dimension, rounded up to whole groups; the entry point leaves out the excess itself.
 struct EntryPoint {
-  std::string symbol;
-  std::vector<Param> params; ///< In the function's order, with the spilled ones last.
-  Conditions when;
+  std::string symbol{};
+  std::vector<Param> params{}; ///< In the function's order, with the spilled ones last.
+  Conditions when{};
   std::array<std::uint32_t, 3> itemsPerThread{1, 1, 1};
   /// Advice for a flat kernel, which the launcher may reshape to suit the range; zeros for none.
   std::array<std::uint32_t, 3> preferredGroup{};
+  /// The only shape of group that it runs in; zeros if the launch chooses.
+  std::array<std::uint32_t, 3> groupSize{};
+  std::uint32_t localMemory = 0; ///< The bytes of its local variables, if more than its variant requires.
+  /// Bytes to add to the launch's dynamic local memory, because its own variables live there.
+  std::uint32_t dynamicLocalBase = 0;
 
   bool operator==(const EntryPoint &) const = default;
 };
@@ -119,10 +88,7 @@ struct Variant {
   Fp64Use fp64 = Fp64Use::None;
   Requirements requirements;
   bool grouped = false;
-  std::array<std::uint32_t, 3> groupSize{}; ///< Fixed by the kernel; zeros if the launch chooses.
   bool usesDynamicLocal = false;
-  /// Bytes to add to the launch's dynamic local memory, because the kernel's own variables live there.
-  std::uint32_t dynamicLocalBase = 0;
   bool prints = false;
   std::vector<Message> messages;
   std::vector<SpecializationConstant> specialization; ///< Of a Vulkan shader.
@@ -170,10 +136,11 @@ struct Manifest {
   bool operator==(const Manifest &) const = default;
 };
 
-inline constexpr std::uint32_t manifestVersion = 1;
+inline constexpr std::uint32_t manifestVersion = 2;
 
 std::string writeManifest(const Manifest &manifest);
-/// Refuses whatever would make a launcher read or write out of bounds, and files outside its folder.
+/// Reads every version up to this one. Refuses whatever would make a launcher read or write out of bounds,
+/// and files outside its folder.
 Result<Manifest> readManifest(std::string_view json);
 
 } // namespace kiln::detail

@@ -24,6 +24,7 @@ void expectValue(bool holds, const char *what) {
 
 struct ObjectReader {
   const Json &object;
+  mutable std::size_t keysRead = 0;
 
   static void convert(const Json &json, bool &value) {
     expectValue(json.is_boolean(), "true or false");
@@ -54,6 +55,27 @@ struct ObjectReader {
       throw BadValue(problem->message);
     target = std::get<Descriptor>(result);
     ObjectReader{json}.required("name", target.name);
+  }
+  /// A field of a struct in version 1.
+  struct Leaf : DataField {};
+  static void convert(const Json &json, Leaf &leaf) {
+    std::string text;
+    convert(json, text);
+    const std::optional<DataField> field = parseLeaf(text);
+    if (!field)
+      throw BadValue("expected a field as PATH TYPE BIT_OFFSET");
+    leaf = {*field};
+  }
+  static void convert(const Json &json, Argument &arg) {
+    convert<Argument>(json, arg);
+    std::vector<Leaf> leaves;
+    if (json.contains("layout"))
+      ObjectReader{json}.required("layout", leaves);
+    arg.fields.insert(arg.fields.end(), leaves.begin(), leaves.end());
+  }
+  static void convert(const Json &json, const Json *&objectOfList) {
+    expectValue(json.is_object(), "an object");
+    objectOfList = &json;
   }
   template <class T>
   static void convert(const Json &json, std::vector<T> &values) {
@@ -89,6 +111,7 @@ struct ObjectReader {
       if (found == object.end())
         throw BadValue("this key is missing");
       convert(*found, value);
+      ++keysRead;
     } catch (BadValue &error) {
       error.path.insert(0, formatted(".%s", key));
       throw;
@@ -107,6 +130,35 @@ struct ObjectReader {
         set.add(static_cast<Feature>(i));
     }
   }
+  void otherRequirements(FeatureSet &set) const {
+    if (keysRead < object.size())
+      set.add(Feature::Unknown);
+  }
+  void conditions(Conditions &when) const {
+    for (std::size_t i = 0; i < conditionForms.size(); ++i)
+      if (object.contains(conditionForms[i].key))
+        condition(static_cast<ConditionKind>(i), when);
+    if (keysRead < object.size())
+      when.ask(ConditionKind::Unknown);
+  }
+  void condition(ConditionKind kind, Conditions &when) const {
+    const ConditionForm &form = formOf(kind);
+    const auto read = [&]<class T>(T value) { return required(form.key, value), value; };
+    if (form.shape == ConditionForm::Flag) {
+      when.ask(kind, read(false) ? 1 : 0);
+    } else if (form.shape == ConditionForm::Number) {
+      when.ask(kind, read(std::uint32_t{}));
+    } else if (form.shape == ConditionForm::PerDimension) {
+      for (std::uint32_t d = 0; const std::uint32_t value : read(std::array<std::uint32_t, 3>{}))
+        when.ask(kind, value, d++);
+    } else {
+      for (const Json *each : read(std::vector<const Json *>{})) {
+        Condition &added = when.list.emplace_back(Condition{0, 0, kind});
+        ObjectReader{*each}.required("arg", added.index);
+        ObjectReader{*each}.required(form.valueKey, added.value);
+      }
+    }
+  }
   void version(const char *key, Version &value) const {
     std::string text;
     optional(key, text);
@@ -115,16 +167,28 @@ struct ObjectReader {
   }
 };
 
+/// Version 1 states one geometry for all of a variant's entry points.
+void shareGeometry(Manifest &manifest) {
+  for (Kernel &kernel : manifest.kernels)
+    for (Variant &variant : kernel.variants)
+      for (EntryPoint &version : variant.versions) {
+        version.groupSize = variant.general.groupSize;
+        version.dynamicLocalBase = variant.general.dynamicLocalBase;
+      }
+}
+
 Result<Manifest> readDocument(const Json &document) {
   if (!document.is_object() || !document.contains("format") || document["format"] != schema::formatName)
     return Problem{R"(not a Kiln manifest: "format" must be "kiln-manifest")"};
   std::uint32_t version = 0;
   ObjectReader{document}.required("version", version);
-  if (version != manifestVersion)
-    return Problem{formatted("the manifest has version %u, and this release of Kiln reads version %u",
+  if (version == 0 || version > manifestVersion)
+    return Problem{formatted("the manifest has version %u, and this release of Kiln reads versions 1 to %u",
                              version, manifestVersion)};
   Manifest manifest;
   ObjectReader::convert(document, manifest);
+  if (version == 1)
+    shareGeometry(manifest);
   if (auto problem = checkManifest(manifest))
     return *problem;
   return manifest;

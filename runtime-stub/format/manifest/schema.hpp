@@ -9,8 +9,11 @@
 namespace kiln::detail::schema {
 
 inline constexpr const char *formatName = "kiln-manifest";
+/// Written in place of a condition or a requirement that was not understood. No release knows this one.
+inline constexpr const char *unknownKey = "unknown";
 
 constexpr std::span<const char *const> namesOf(ArgKind) { return argKindNames; }
+constexpr std::span<const char *const> namesOf(ElementType) { return elementTypeNames; }
 constexpr std::span<const char *const> namesOf(Access) { return accessNames; }
 constexpr std::span<const char *const> namesOf(Fp64Use) { return fp64UseNames; }
 constexpr std::span<const char *const> namesOf(ParamKind) { return paramKindNames; }
@@ -21,18 +24,31 @@ constexpr std::span<const char *const> namesOf(Specialized) { return specialized
 template <class T, class Expected>
 concept Is = std::same_as<std::remove_const_t<T>, Expected>;
 
+void keysOfType(auto &io, auto &type) {
+  io.required("kind", type.kind);
+  io.required("type", type.element);
+  io.required("size", type.size);
+  io.optional("align", type.align);
+  io.optional("rank", type.rank);
+}
+
+void keys(auto &io, Is<DataField> auto &field) {
+  io.optional("name", field.name);
+  keysOfType(io, field);
+  io.optional("extents", field.extents);
+  io.optional("bit_offset", field.bitOffset);
+  io.optional("bit_width", field.bitWidth);
+  io.optional("fields", field.fields);
+}
+
 void keys(auto &io, Is<Argument> auto &arg) {
   io.required("name", arg.name);
-  io.required("kind", arg.kind);
-  io.required("type", arg.type);
+  keysOfType(io, arg);
   io.required("access", arg.access);
   io.optional("cpp_type", arg.cppType);
   io.optional("const", arg.isConst);
-  io.required("size", arg.size);
-  io.optional("align", arg.align);
-  io.optional("rank", arg.rank);
-  io.optional("layout", arg.layout);
   io.optional("default", arg.byDefault);
+  io.optional("fields", arg.fields);
 }
 
 void keys(auto &io, Is<Param> auto &param) {
@@ -44,34 +60,16 @@ void keys(auto &io, Is<Param> auto &param) {
   io.optional("spilled", param.spilled);
 }
 
-void keys(auto &io, Is<Conditions::Value> auto &value) {
-  io.required("arg", value.arg);
-  io.required("bits", value.bits);
-}
-
-void keys(auto &io, Is<Conditions::Multiple> auto &multiple) {
-  io.required("arg", multiple.arg);
-  io.required("of", multiple.of);
-}
-
-void keys(auto &io, Is<Conditions> auto &when) {
-  const Conditions defaults;
-  io.optional("plain_range", when.plainRange);
-  io.optional("max_rank", when.maxRank, defaults.maxRank);
-  io.optional("whole_groups", when.wholeGroups);
-  io.optional("index32", when.index32);
-  io.optional("no_overlap", when.noOverlap);
-  io.optional("alignment", when.alignment, defaults.alignment);
-  io.optional("items_multiple", when.itemsMultiple, defaults.itemsMultiple);
-  io.optional("values", when.values);
-  io.optional("multiples", when.multiples);
-}
+void keys(auto &io, Is<Conditions> auto &when) { io.conditions(when); }
 
 void keys(auto &io, Is<EntryPoint> auto &entry) {
   io.required("entry", entry.symbol);
   io.optional("when", entry.when);
   io.optional("items_per_thread", entry.itemsPerThread, EntryPoint().itemsPerThread);
   io.optional("preferred_group", entry.preferredGroup);
+  io.optional("group_size", entry.groupSize);
+  io.optional("local_memory", entry.localMemory);
+  io.optional("dynamic_local_base", entry.dynamicLocalBase);
   io.optional("params", entry.params);
 }
 
@@ -101,6 +99,7 @@ void keys(auto &io, Is<Requirements> auto &needs) {
   io.version("spirv", needs.spirv);
   io.version("ptx", needs.ptx);
   io.optional("extensions", needs.extensions);
+  io.otherRequirements(needs.features);
 }
 
 void keys(auto &io, Is<Variant> auto &variant) {
@@ -111,9 +110,7 @@ void keys(auto &io, Is<Variant> auto &variant) {
   io.required("fp64", variant.fp64);
   io.required("requires", variant.requirements);
   io.optional("grouped", variant.grouped);
-  io.optional("group_size", variant.groupSize);
   io.optional("dynamic_local", variant.usesDynamicLocal);
-  io.optional("dynamic_local_base", variant.dynamicLocalBase);
   io.optional("prints", variant.prints);
   io.optional("messages", variant.messages);
   io.optional("specialization", variant.specialization);

@@ -30,6 +30,7 @@ public:
     auto &library = *reinterpret_cast<table::Library *>(allocate(sizeof(table::Library), table::alignment));
     library.magic = table::magic;
     library.version = table::version;
+    library.recordSizes = table::recordSizes;
     put(library.name, manifest.library);
     putList(library.kernels, manifest.kernels);
     putList(library.binaries, binaries);
@@ -73,7 +74,7 @@ private:
 
   void put(table::Argument &out, const Argument &arg) {
     put(out.name, arg.name);
-    put(out.type, arg.type);
+    put(out.type, spelling(arg.element));
     out.size = arg.size;
     out.align = std::max(arg.align, 1U);
     out.rank = arg.rank;
@@ -90,30 +91,19 @@ private:
     out.spilled = param.spilled;
   }
 
-  void putConditions(table::EntryPoint &out, const Conditions &when) {
-    table::ScalarCondition *scalar = place(out.scalars, when.values.size() + when.multiples.size());
-    for (const auto &value : when.values) {
-      scalar->arg = value.arg;
-      scalar++->value = value.bits;
-    }
-    for (const auto &multiple : when.multiples) {
-      scalar->arg = multiple.arg;
-      scalar->isMultiple = true;
-      scalar++->value = multiple.of;
-    }
-    out.itemsMultiple = when.itemsMultiple;
-    out.maxRank = when.maxRank;
-    out.alignment = when.alignment;
-    out.plainRange = when.plainRange;
-    out.wholeGroups = when.wholeGroups;
-    out.index32 = when.index32;
-    out.noOverlap = when.noOverlap;
+  static void put(Condition &out, const Condition &condition) {
+    out.value = condition.value;
+    out.index = condition.index;
+    out.kind = condition.kind;
   }
 
   void put(table::EntryPoint &out, const EntryPoint &entry) {
     put(out.symbol, entry.symbol);
     putList(out.params, entry.params);
-    putConditions(out, entry.when);
+    putList(out.conditions, entry.when.list);
+    out.groupSize = entry.groupSize;
+    out.localMemory = entry.localMemory;
+    out.dynamicLocalBase = entry.dynamicLocalBase;
     out.itemsPerThread = entry.itemsPerThread;
     out.preferredGroup = entry.preferredGroup;
     for (const Param &param : entry.params) {
@@ -154,8 +144,8 @@ private:
     if (isNew)
       binaries.push_back(&variant);
     out.binary = known->second;
-    out.groupSize = variant.groupSize;
-    out.dynamicLocalBase = variant.dynamicLocalBase;
+    out.groupSize = variant.general.groupSize;
+    out.dynamicLocalBase = variant.general.dynamicLocalBase;
     out.backend = target.backend;
     out.deviceType = target.deviceType;
     out.format = variant.format;

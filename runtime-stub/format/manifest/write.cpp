@@ -44,6 +44,25 @@ struct ObjectWriter {
     for (std::size_t i = 0; i < featureNames.size(); ++i)
       optional(featureNames[i], set.has(static_cast<Feature>(i)));
   }
+  void otherRequirements(FeatureSet set) { optional(schema::unknownKey, set.has(Feature::Unknown)); }
+  void conditions(const Conditions &when) {
+    for (const auto &[value, index, kind] : when.list) {
+      if (kind == ConditionKind::Unknown) {
+        object[schema::unknownKey] = true;
+        continue;
+      }
+      const ConditionForm &form = formOf(kind);
+      OrderedJson &stated = object[form.key];
+      if (form.shape == ConditionForm::Flag)
+        stated = true;
+      else if (form.shape == ConditionForm::Number)
+        stated = value;
+      else if (form.shape == ConditionForm::PerDimension)
+        stated = {when.valueOf(kind, 0), when.valueOf(kind, 1), when.valueOf(kind, 2)};
+      else
+        stated.push_back({{"arg", index}, {form.valueKey, value}});
+    }
+  }
   void version(const char *key, Version value) {
     if (value != 0)
       required(key, printVersion(value));

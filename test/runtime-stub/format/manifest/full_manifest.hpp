@@ -16,22 +16,25 @@ inline Manifest fullManifest() {
                   Fp64Use::Emulated,
                   {{5}, "sm_90", 32, 64, 128, 102, 708, {"SPV_KHR_x"}},
                   true,
-                  {8, 8, 1},
                   true,
-                  16,
                   true,
                   {{"\"{}\"\n", "i", "a.cpp", 3}},
                   {{3, Specialized::LocalWords}},
                   {},
                   {}};
-  variant.general = {"general", {{ParamKind::Stride, 1, 1, 8, 8, true}}, {}, {1, 1, 1}, {}};
+  variant.general = {"general", {{ParamKind::Stride, 1, 1, 8, 8, true}}, {}, {1, 1, 1}, {}, {8, 8, 1}, 0, 16};
+  Conditions when;
+  for (std::size_t kind = 0; kind < conditionForms.size(); ++kind)
+    when.ask(static_cast<ConditionKind>(kind), conditionForms[kind].shape == ConditionForm::Flag ? 1 : 2);
   variant.versions = {
-      {"fast", {}, {true, 2, true, true, true, 16, {4, 1, 1}, {{0, ~0UL}}, {{0, 4}}}, {4, 1, 1}, {64, 2, 1}}};
+      {"fast", {}, when.ask(ConditionKind::Value, ~0UL), {4, 1, 1}, {64, 2, 1}, {4, 2, 1}, 256, 32}};
   variant.followedAddresses = {{0, 0}, {1, AddressField::anywhere}};
   variant.storedAddresses = {{1, 0}};
+  const DataField flags{{ArgKind::Scalar, ElementType::U8, 1}, "flags", {}, 2, 3};
+  const DataField inner{{ArgKind::Struct, ElementType::Struct, 1, 0, 0, {flags}}, "inner", {2, 1}, 16};
   const std::vector<Argument> args{
-      {"n", ArgKind::Scalar, "i64", "long", false, 8, 8, 0, {}, Access::Read},
-      {"v", ArgKind::View, "struct", "img::P", true, 4, 4, 2, {"x f32 0"}, Access::Write}};
+      {{ArgKind::Scalar, ElementType::I64, 8, 8}, "n", "long"},
+      {{ArgKind::View, ElementType::Struct, 4, 4, 2, {inner}}, "v", "img::P", true, Access::Write}};
   return {"a",
           "app::kernels",
           "x86_64-linux-gnu",

@@ -28,8 +28,36 @@ TEST_CASE("A manifest reads back as it was written, and unknown keys are ignored
     CHECK(std::get<Manifest>(readEdited(key, "\"later\": {\"x\": 1}, " + key)) == fullManifest());
 }
 
+TEST_CASE("A condition or a requirement that is not known is not met") {
+  const auto variantWith = [](const std::string &key) {
+    const Manifest read = std::get<Manifest>(readEdited(key, "\"later\": 7, " + key));
+    CHECK(std::get<Manifest>(readManifest(writeManifest(read))) == read);
+    return read.kernels[0].variants[0];
+  };
+  CHECK(variantWith("\"plain_range\"").versions[0].when.asks(ConditionKind::Unknown));
+  CHECK_THAT(refusal(Backend::OpenCL, DeviceType::Any, Format::SpirvKernel,
+                     variantWith("\"subgroup_size\"").requirements, {})
+                 .value_or(""),
+             ContainsSubstring("only a later release"));
+}
+
+TEST_CASE("Version 1 gives its versions the variant's geometry, and its layouts become fields") {
+  std::string text = writeManifest(fullManifest());
+  for (const auto &[from, to] :
+       {std::pair<std::string, std::string>{"\"version\": 2", "\"version\": 1"},
+        {"\"fields\"", R"("layout": ["inner[2][1].flags u8:3 18", "p bits64 64"], "ignored")"}})
+    text.replace(text.find(from), from.size(), to);
+  const Kernel kernel = std::get<Manifest>(readManifest(text)).kernels[0];
+  CHECK(kernel.variants[0].versions[0].groupSize == std::array{8U, 8U, 1U});
+  CHECK(kernel.variants[0].versions[0].dynamicLocalBase == 16);
+  const std::vector<DataField> leaves = leavesOf(kernel.args[1]);
+  REQUIRE(leaves.size() == 2);
+  CHECK(leaves[0] == leavesOf(fullManifest().kernels[0].args[1]).at(0));
+  CHECK(spellLeaf(leaves[1]) == "bits64");
+}
+
 TEST_CASE("A manifest that is wrong is refused with the place and the cause") {
-  CHECK_THAT(problemAfter("\"version\": 1", "\"version\": 2"), ContainsSubstring("has version 2"));
+  CHECK_THAT(problemAfter("\"version\": 2", "\"version\": 3"), ContainsSubstring("has version 3"));
   CHECK_THAT(problemAfter("kiln-manifest", "other"), ContainsSubstring("not a Kiln manifest"));
   CHECK_THAT(problemAfter("\"rank\": 2", "\"rank\": \"2\""),
              ContainsSubstring("kernels[0].args[1].rank: expected a whole"));
