@@ -6,6 +6,8 @@
 
 #include "runtime-stub/core/api.hpp"
 
+#include <cstddef>
+
 namespace kiln::stub {
 
 struct ApiTable {

@@ -83,7 +83,7 @@ void defineKernels() {
 }
 
 Argument intArgument(const char *name, ArgKind kind, Access access = Access::Read) {
-  return {{kind, ElementType::I32, 4, 4, kind == ArgKind::View ? 2U : 0U},
+  return {{kind, ElementType::I32, 4, 4, kind == ArgKind::View ? 2U : 0U, {}},
           name,
           "int",
           kind != ArgKind::Scalar && access == Access::Read,
@@ -147,7 +147,8 @@ Manifest testManifest(const std::vector<std::string> &targets) {
       {{Value, 0}, {Pointer, 1}, {Pointer, 2}});
   add("bump", {intArgument("image", ArgKind::View, Access::ReadWrite)},
       {{Pointer, 0}, {Stride, 0, 0}, {Stride, 0, 1}});
-  add("count", {{{ArgKind::Span, ElementType::U64, 8, 8}, "sums", "unsigned long", false, Access::ReadWrite}},
+  add("count",
+      {{{ArgKind::Span, ElementType::U64, 8, 8, 0, {}}, "sums", "unsigned long", false, Access::ReadWrite}},
       {{Pointer, 0}});
   add("report", {intArgument("limit", ArgKind::Scalar)}, {{Value, 0}, {Status}});
   add("tile", {output("unused")}, {{LocalMemory}, {LocalBytes}});

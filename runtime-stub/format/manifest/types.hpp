@@ -51,8 +51,8 @@ struct DataType {
   ElementType element = ElementType::Void;
   std::uint32_t size = 0; ///< Of the value or the element; 1 for void.
   std::uint32_t align = 0;
-  std::uint32_t rank = 0;          ///< Of a view.
-  std::vector<DataField> fields{}; ///< Of a struct, with those of its bases first.
+  std::uint32_t rank = 0;        ///< Of a view.
+  std::vector<DataField> fields; ///< Of a struct, with those of its bases first.
 
   bool isArray() const { return detail::isArray(kind); }
   bool operator==(const DataType &) const;

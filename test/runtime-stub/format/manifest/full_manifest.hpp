@@ -30,10 +30,10 @@ inline Manifest fullManifest() {
       {"fast", {}, when.ask(ConditionKind::Value, ~0UL), {4, 1, 1}, {64, 2, 1}, {4, 2, 1}, 256, 32}};
   variant.followedAddresses = {{0, 0}, {1, AddressField::anywhere}};
   variant.storedAddresses = {{1, 0}};
-  const DataField flags{{ArgKind::Scalar, ElementType::U8, 1}, "flags", {}, 2, 3};
+  const DataField flags{{ArgKind::Scalar, ElementType::U8, 1, 0, 0, {}}, "flags", {}, 2, 3};
   const DataField inner{{ArgKind::Struct, ElementType::Struct, 1, 0, 0, {flags}}, "inner", {2, 1}, 16};
   const std::vector<Argument> args{
-      {{ArgKind::Scalar, ElementType::I64, 8, 8}, "n", "long"},
+      {{ArgKind::Scalar, ElementType::I64, 8, 8, 0, {}}, "n", "long"},
       {{ArgKind::View, ElementType::Struct, 4, 4, 2, {inner}}, "v", "img::P", true, Access::Write}};
   return {"a",
           "app::kernels",
