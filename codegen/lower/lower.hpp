@@ -39,6 +39,8 @@ bool keepPlainBarriers(Unit &unit, llvm::Function &entry);
 /// Replaces Stop and SubgroupBarrier. Where items wait for each other and some may fail or come late, or the
 /// target has no `native_barriers`, the kernel becomes a loop with one barrier.
 llvm::Error meetInRounds(Unit &unit);
+/// Marks an entry point that has become such a loop for a target without `native_barriers`.
+inline constexpr llvm::StringLiteral roundsAttribute = "kiln-rounds";
 
 /// Expresses ids and sizes through the launch's parameters, and makes a flat kernel skip the threads beyond
 /// its range. Leaves DispatchId, DispatchGroup, LocalId and LocalSize, each with a constant dimension.

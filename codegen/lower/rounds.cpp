@@ -242,8 +242,10 @@ Error meetInRounds(Unit &unit) {
       replaceAndErase(*stop, IRBuilder<>(stop).CreateRetVoid());
     }
   } else if (!unit.target.device.allows(Feature::NativeBarriers)) {
-    if (!stops.empty() || !keepPlainBarriers(unit, entry))
+    if (!stops.empty() || !keepPlainBarriers(unit, entry)) {
       buildRounds(unit, entry, &Rounds::closeForCpu);
+      entry.addFnAttr(roundsAttribute);
+    }
   } else if (!stops.empty() || Uniformity(entry).mayArriveApart()) {
     buildRounds(unit, entry, &Rounds::closeForGpu);
   }

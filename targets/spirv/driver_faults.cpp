@@ -1,5 +1,6 @@
 // Keeps kernels clear of faults in drivers. test/random finds out whether a newer driver still needs this.
 #include "codegen/base/ir.hpp"
+#include "codegen/lower/lower.hpp"
 #include "targets/spirv/kernel.hpp"
 
 namespace kiln {
@@ -23,13 +24,14 @@ Error wrapPrivateArrays(Unit &unit) {
   for (Function *function : definitions(unit.module))
     for (AllocaInst *slot : collect<AllocaInst>(*function))
       slot->setAllocatedType(StructType::get(slot->getAllocatedType(), Type::getInt8Ty(slot->getContext())));
-  // Even then some kernels with private arrays go wrong in its lanes. Only subgroups cannot do without them.
+  // Even then some kernels with private arrays go wrong in its lanes, and some that run in rounds never end.
+  // Only its own subgroups cannot do without lanes.
   if (none_of(unit.module, [](const Function &function) {
         const std::optional<Builtin> builtin = builtinOf(function);
         return builtin && infoOf(*builtin).need == BuiltinInfo::Need::Subgroups;
       }))
     for (Function *entry : entries(unit.module))
-      if (!collect<AllocaInst>(*entry).empty())
+      if (!collect<AllocaInst>(*entry).empty() || entry->hasFnAttribute(roundsAttribute))
         declineVectorization(*entry);
   return Error::success();
 }

@@ -28,7 +28,7 @@ llvm::Error lowerToSpirvCalls(Unit &unit);
 llvm::Error describeSpirvKernels(Unit &unit);
 
 /// Puts each private array in a struct, which works around a fault in a driver.
-/// Also asks it not to vectorize a kernel that has any. Expects resolved pointers.
+/// Also asks it not to vectorize a kernel that has any, or runs in rounds. Expects resolved pointers.
 llvm::Error wrapPrivateArrays(Unit &unit);
 
 /// Without `native_barriers`, rounds up the address of dynamic local memory, which works around a fault in a

@@ -31,10 +31,14 @@ random_kernels(host-grouped --target host:cpu,arch=x86-64-v3 --grouped --count 1
 random_kernels(opencl-grouped --target opencl:cpu --grouped --seed 13 --count 12)
 # Intel's runtime never ends its search through the uses of this one's dynamic local memory.
 random_kernels(opencl-local-argument --target opencl:cpu --grouped --seed 512 --count 1)
+# Its vectorizer makes this one's rounds endless.
+random_kernels(opencl-rounds --target opencl:cpu --grouped --seed 1245 --count 1)
 random_kernels(vulkan-grouped --target vulkan:any --grouped --count 12)
 random_kernels(cuda-grouped --target cuda:gpu,arch=sm_75,cubin=off --grouped --count 8)
 
-# A change to the generator would turn the two kernels above that were chosen by their seeds into others.
-add_test(NAME random-chosen-seeds COMMAND sh -c "for seed in 83 1092; do \"$0\" $seed 1 | sha256sum; done"
+# A change to the generator would turn the kernels above that were chosen by their seeds into others.
+add_test(NAME random-chosen-seeds COMMAND sh -c
+         "for seed in '83 1' '1092 1' '512 1 grouped' '1245 1 grouped'; do \"$0\" $seed | sha256sum; done"
                                           $<TARGET_FILE:kiln-random-kernels>)
-set_tests_properties(random-chosen-seeds PROPERTIES PASS_REGULAR_EXPRESSION "^f1d2c1bc32b11cb8.*118a1e5823e103d9")
+set_tests_properties(random-chosen-seeds PROPERTIES PASS_REGULAR_EXPRESSION
+                     "^f1d2c1bc32b11cb8.*118a1e5823e103d9.*c5b8f9b6a9482d1e.*edd9f7c03aa9b3a1")
