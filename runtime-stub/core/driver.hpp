@@ -68,6 +68,8 @@ struct DeviceFacts {
   std::uint32_t itemsOnStack = 0;
   /// An address in a driver whose finalizer waits for its queues, which in a child of fork never ends.
   const void *waitsAtExit = nullptr;
+  /// The libraries of a driver whose exit handlers crash in a child of fork, as a list for `nameAt`.
+  const char *crashAtExit = "";
   bool reachesAllMemory = false; ///< Kernels can follow any pointer of the program's.
   bool hasAddresses = true;      ///< Otherwise an array is a handle and a ByteOffset parameter.
   bool usesHostMemory = false;   ///< Kernels take host arrays in place.

@@ -21,14 +21,27 @@ Result afterException() {
   return Result();
 }
 
+/// Functions with alike parameters share this one's code and its tables for unwinding.
+template <class Result, class... Parameters>
+[[gnu::noinline]] Result forward(std::type_identity_t<Parameters>... arguments,
+                                 Result (*ApiTable::*function)(Parameters...)) try {
+  return (leader().*function)(arguments...);
+} catch (const std::exception &) {
+  return afterException<Result>();
+}
+
+template <class Result, class... Parameters>
+constexpr auto forwarderOf(Result (*ApiTable::*function)(Parameters...)) {
+  return
+      [function](Parameters... arguments) { return forward<Result, Parameters...>(arguments..., function); };
+}
+
 } // namespace
 } // namespace kiln::stub
 
 #define KILN_EXPORT(Result, name, parameters, arguments)                                                     \
-  [[gnu::visibility("default")]] Result kiln_##name parameters try {                                         \
-    return kiln::stub::leader().name arguments;                                                              \
-  } catch (const std::exception &) {                                                                         \
-    return kiln::stub::afterException<Result>();                                                             \
+  [[gnu::visibility("default")]] Result kiln_##name parameters {                                             \
+    return kiln::stub::forwarderOf(&kiln::stub::ApiTable::name) arguments;                                   \
   }
 extern "C" {
 KILN_API(KILN_EXPORT)

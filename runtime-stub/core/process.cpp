@@ -4,6 +4,7 @@
 #include "runtime-stub/core/queue.hpp"
 
 #include <cstdio>
+#include <cstring>
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <link.h>
@@ -75,23 +76,51 @@ const link_map *sharedObjectAt(const void *address) {
   return isKnown && object->l_name[0] != '\0' ? object : nullptr;
 }
 
-void skipFinalizers(const void *address) {
-  constexpr std::uintptr_t pageBytes = 4096;
-  const link_map *object = sharedObjectAt(address);
+Elf64_Dyn *dynamicEntry(const link_map *object, Elf64_Sxword tag) {
   for (Elf64_Dyn *entry = object != nullptr ? object->l_ld : nullptr;
        entry != nullptr && entry->d_tag != DT_NULL; ++entry)
-    if (const auto page = reinterpret_cast<std::uintptr_t>(&entry->d_un) & -pageBytes;
-        entry->d_tag == DT_FINI_ARRAYSZ &&
-        mprotect(reinterpret_cast<void *>(page), pageBytes, PROT_READ | PROT_WRITE) == 0)
-      entry->d_un.d_val = 0;
+    if (entry->d_tag == tag)
+      return entry;
+  return nullptr;
+}
+
+bool unprotect(void *start, std::size_t bytes, int rights) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % 4096;
+  return mprotect(static_cast<char *>(start) - lead, lead + bytes, rights) == 0;
+}
+
+void skipFinalizers(const void *address) {
+  if (Elf64_Dyn *entry = dynamicEntry(sharedObjectAt(address), DT_FINI_ARRAYSZ);
+      entry != nullptr && unprotect(entry, sizeof *entry, PROT_READ | PROT_WRITE))
+    entry->d_un.d_val = 0;
+}
+
+/// Turns all of a library's code into returns. Exit handlers cannot be taken back in any other way.
+void silence(const char *name) {
+  link_map *object = nullptr;
+  if (void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+      library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, static_cast<void *>(&object)) != 0)
+    return;
+  // Linkers put the code between these two functions.
+  const Elf64_Dyn *first = dynamicEntry(object, DT_INIT);
+  const Elf64_Dyn *last = dynamicEntry(object, DT_FINI);
+  if (first == nullptr || last == nullptr || first->d_un.d_ptr > last->d_un.d_ptr)
+    return;
+  auto *code = reinterpret_cast<char *>(object->l_addr + first->d_un.d_ptr);
+  const std::size_t bytes = last->d_un.d_ptr - first->d_un.d_ptr + 1;
+  if (constexpr int returnInstruction = 0xc3; unprotect(code, bytes, PROT_READ | PROT_WRITE | PROT_EXEC))
+    std::memset(code, returnInstruction, bytes);
 }
 
 void closeDevice(void *closed) {
   auto &device = *static_cast<kiln_device *>(closed);
   beginExit(nullptr);
   waitAtExit(device);
-  if (device.goneBecause == inParent)
-    skipFinalizers(device.driver->facts.waitsAtExit);
+  if (const DeviceFacts &facts = device.driver->facts; device.goneBecause == inParent) {
+    skipFinalizers(facts.waitsAtExit);
+    for (std::size_t i = 0; *nameAt(facts.crashAtExit, i) != '\0'; ++i)
+      silence(nameAt(facts.crashAtExit, i));
+  }
   if (!device.driver->facts.usesHostMemory)
     device.goneBecause = "the program is exiting, and its driver has shut down";
 }

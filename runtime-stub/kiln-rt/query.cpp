@@ -33,15 +33,8 @@ detail::Descriptor singleTarget(const std::string &text) {
   return parsed.targets.front();
 }
 
-/// The best device for the library, or if none runs all of it, the best for explaining why.
-device liveDevice(const SelectOptions &options, const detail::Manifest &manifest) {
-  const library loaded = library::load(options.manifest);
-  try {
-    return options.device ? loaded.best_device(*options.device) : loaded.current_device();
-  } catch (const error &failure) {
-    if (failure.status() != KILN_ERROR_NO_VARIANT)
-      throw;
-  }
+/// The best device for explaining why none runs all of the library.
+device nearestDevice(const SelectOptions &options, const detail::Manifest &manifest) {
   const device best = options.device ? device{*options.device} : device{};
   if (options.device || std::getenv("KILN_DEVICE") != nullptr)
     return best;
@@ -50,6 +43,22 @@ device liveDevice(const SelectOptions &options, const detail::Manifest &manifest
       if (other.backend() == name(target.device.backend))
         return other;
   return best;
+}
+
+device liveDevice(const SelectOptions &options, const detail::Manifest &manifest) {
+  const library loaded = library::load(options.manifest);
+  try {
+    return options.device ? loaded.best_device(*options.device) : loaded.current_device();
+  } catch (const error &failure) {
+    if (failure.status() != KILN_ERROR_NO_VARIANT)
+      throw;
+    // If the library fits that device, the stub avoids it for another reason, which the error gives.
+    const device nearest = nearestDevice(options, manifest);
+    kiln_device *named = nullptr;
+    if (kiln_device_find(nearest.filter().c_str(), loaded.handle(), &named) == KILN_OK)
+      throw;
+    return nearest;
+  }
 }
 
 /// `written` is the kernel as the manifest has it, so the chosen variant comes out whole.

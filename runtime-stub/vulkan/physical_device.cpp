@@ -235,6 +235,9 @@ Status PhysicalDevice::describe(const VkDeviceCreateInfo *made, DeviceFacts &fac
                   properties.v12.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   // Mesa's drivers share an optimizer, so only NVIDIA's is known not to fold conversions.
   const bool isNvidia = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+  // Driver 580 joins the parent's threads.
+  if (isNvidia)
+    facts.crashAtExit = "libEGL_nvidia.so.0\0libGLX_nvidia.so.0\0";
   absentQuirks = (isNvidia ? detail::FoldsConversions : detail::MisreadsPatterns) |
                  (properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? 0 : detail::LoadsWithoutLanes);
   preservedWidths = widthsToPreserve(properties.v12);

@@ -21,6 +21,8 @@ void declineVectorization(Function &entry) {
 // element. It then miscomputes any access or offset in units other than the element. It leaves structs as
 // they are. The second member keeps its optimizer from unwrapping the first.
 Error wrapPrivateArrays(Unit &unit) {
+  if (unit.target.device.deviceType == detail::DeviceType::Gpu)
+    return Error::success();
   for (Function *function : definitions(unit.module))
     for (AllocaInst *slot : collect<AllocaInst>(*function))
       slot->setAllocatedType(StructType::get(slot->getAllocatedType(), Type::getInt8Ty(slot->getContext())));

@@ -60,8 +60,8 @@ Error retargetToSpirv(Unit &unit) {
 
 Descriptor KernelSpirvBackend::loweringView(const Descriptor &target) const {
   Descriptor view = bareDescriptor(target.device.backend);
-  view.device.deviceType =
-      target.device.deviceType == detail::DeviceType::Cpu ? detail::DeviceType::Cpu : detail::DeviceType::Any;
+  if (target.device.deviceType != detail::DeviceType::Accelerator)
+    view.device.deviceType = target.device.deviceType;
   view.device.spirv = std::min(target.device.spirv.value_or(subgroupVersion), subgroupVersion);
   view.math = target.math;
   for (const Feature feature : {Feature::GenericPointers, Feature::NativeBarriers})

@@ -64,6 +64,19 @@ TEST_CASE("an OpenCL target that may be a CPU gets a second variant of a kernel 
   CHECK(work.chosenFor("opencl:cpu,native_barriers=off,subgroups=off", "waits") == "opencl:any");
 }
 
+TEST_CASE("only a target that may be a CPU keeps its driver from vectorizing private arrays") {
+  const Workspace work;
+  for (const std::string type : {"cpu", "any", "gpu"}) {
+    work.build(R"([[kiln::kernel]] void k(int *data) {
+  int own[64] = {};
+  for (int i = 0; i < data[0]; ++i) ++own[data[i] % 64];
+  data[kiln::global_id(0)] = own[data[1] % 64];
+})",
+               "--target opencl:" + type);
+    CHECK((work.assembly("k").find("VecTypeHint") == std::string::npos) == (type == "gpu"));
+  }
+}
+
 TEST_CASE("no load is taken to be read-only where an address from memory may write it") {
   const Workspace work;
   work.write("link.hpp", "struct Link { int *target; };\n");
