@@ -27,6 +27,12 @@ struct Cell {
   }
 };
 
+/// Null also for a parameter that points to Kiln's own memory, such as the status buffer.
+const Argument *asArray(const Value *object) {
+  const auto *parameter = dyn_cast_or_null<Argument>(object);
+  return parameter && labelOf(*parameter).kind == ParamKind::Pointer ? parameter : nullptr;
+}
+
 bool isKnownObject(const Value *object) {
   return isa<Argument, AllocaInst, Constant>(object) || builtinOf(object) == Builtin::DynamicLocal;
 }
@@ -64,7 +70,7 @@ public:
   SmallVector<Cell> cellsOf(const Instruction &access, const Value *address) const {
     SmallVector<Cell> cells;
     for (const Value *object : objectsOf(address))
-      if (const auto *array = dyn_cast<Argument>(object))
+      if (const Argument *array = asArray(object))
         cells.push_back({array, offsetInElement(access, address, *array)});
       else
         cells.push_back({isKnownObject(object) ? object : nullptr});
@@ -128,7 +134,7 @@ private:
   void read(const Cell &cell) {
     if (!cellsRead.insert(cell).second)
       return;
-    if (const auto *array = dyn_cast_or_null<Argument>(cell.object))
+    if (const Argument *array = asArray(cell.object))
       fields.insert({labelOf(*array).arg, cell.offset});
     for (const auto &[written, writes] : memory.writes)
       if (cell.mayOverlap(written))
@@ -177,7 +183,7 @@ void describeHeldAddresses(Unit &unit, const Usage &usage) {
 
   std::set<AddressField> stored;
   for (const auto &[cell, writes] : memory.writes) {
-    const auto *array = dyn_cast_or_null<Argument>(cell.object);
+    const Argument *array = asArray(cell.object);
     if (cell.object && !array)
       continue;
     AddressSources written(memory);

@@ -41,7 +41,7 @@ template void copy<float, 2>(kiln::view<const float, 2>, kiln::view<float, 2>);
   work.succeed("check-jsonschema --schemafile strict.json out/k.manifest.json");
 
   int count = 0;
-  for (const auto &[pointer, value] : {std::pair<const char *, Json>{"/version", 2},
+  for (const auto &[pointer, value] : {std::pair<const char *, Json>{"/version", 3},
                                        {"/kernels/0/args/0/size", "8"},
                                        {"/kernels/0/variants/0/file", "../k.spv"}}) {
     Json wrong = manifest;

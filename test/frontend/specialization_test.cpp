@@ -106,11 +106,11 @@ enum { Eight = 8 };
 template <int N> [[kiln::kernel, kiln::work_group_size(N, 2)]] void sized([[kiln::specialize(N)]] int n, int *p) { *p = n; }
 template void sized<16>(int, int *);
 )",
-                                   "--target opencl:cpu");
-  CHECK(variantOf(manifest, "plain", "opencl:cpu")["group_size"] == Json{64, 1, 1});
-  CHECK(variantOf(manifest, "plain", "opencl:cpu")["requires"]["subgroup_size"] == 8);
-  CHECK(variantOf(manifest, "sized<16>", "opencl:cpu")["group_size"] == Json{16, 2, 1});
-  CHECK(variantOf(manifest, "sized<16>", "opencl:cpu")["versions"][0]["when"]["values"][0]["bits"] == 16);
+                                   "--target opencl:gpu");
+  CHECK(variantOf(manifest, "plain", "opencl:gpu")["group_size"] == Json{64, 1, 1});
+  CHECK(variantOf(manifest, "plain", "opencl:gpu")["requires"]["subgroup_size"] == 8);
+  CHECK(variantOf(manifest, "sized<16>", "opencl:gpu")["group_size"] == Json{16, 2, 1});
+  CHECK(variantOf(manifest, "sized<16>", "opencl:gpu")["versions"][0]["when"]["values"][0]["bits"] == 16);
 }
 
 TEST_CASE("a launch that disagrees with the group size is refused with both sizes") {

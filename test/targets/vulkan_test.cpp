@@ -30,8 +30,9 @@ TEST_CASE_METHOD(Workspace, "The manifest lists a shader's specialization consta
                            "--target vulkan-mali");
   CHECK(variantOf(built, "open", "vulkan-mali")["specialization"] == Json::parse(R"([
     {"id": 0, "kind": "group_size_x"}, {"id": 1, "kind": "group_size_y"}, {"id": 2, "kind": "group_size_z"},
-    {"id": 3, "kind": "local_words"}, {"id": 4, "kind": "fused_fma32"}])"));
-  CHECK_FALSE(variantOf(built, "fixed", "vulkan-mali").contains("specialization"));
+    {"id": 3, "kind": "local_words"}, {"id": 4, "kind": "fused_fma32"}, {"id": 7, "kind": "absent_quirks"}])"));
+  CHECK(variantOf(built, "fixed", "vulkan-mali")["specialization"] ==
+        Json::parse(R"([{"id": 7, "kind": "absent_quirks"}])"));
   CHECK_THAT(assembly("fixed"), ContainsSubstring("LocalSize 8 4 1"));
 }
 
