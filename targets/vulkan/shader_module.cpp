@@ -15,7 +15,7 @@ Words withText(Words words, StringRef text) {
   return words;
 }
 
-Words joined(Words first, ArrayRef<std::uint32_t> rest) {
+Words followedBy(Words first, ArrayRef<std::uint32_t> rest) {
   append_range(first, rest);
   return first;
 }
@@ -40,20 +40,20 @@ void ShaderModule::require(spv::Capability capability) {
 }
 
 void ShaderModule::decorate(Id target, spv::Decoration decoration, ArrayRef<std::uint32_t> operands) {
-  append(annotations, spv::OpDecorate, joined({target, decoration}, operands));
+  append(annotations, spv::OpDecorate, followedBy({target, decoration}, operands));
 }
 
 Id ShaderModule::type(spv::Op op, ArrayRef<std::uint32_t> operands) {
-  Id &id = declared[joined({op}, operands)];
+  Id &id = declared[followedBy({op}, operands)];
   if (id == 0)
-    append(declarations, op, joined({id = newId()}, operands));
+    append(declarations, op, followedBy({id = newId()}, operands));
   return id;
 }
 
 Id ShaderModule::constant(spv::Op op, Id constantType, ArrayRef<std::uint32_t> operands) {
-  Id &id = declared[joined({op, constantType}, operands)];
+  Id &id = declared[followedBy({op, constantType}, operands)];
   if (id == 0)
-    append(declarations, op, joined({constantType, id = newId()}, operands));
+    append(declarations, op, followedBy({constantType, id = newId()}, operands));
   return id;
 }
 
@@ -203,7 +203,7 @@ Id ShaderModule::fileName(StringRef name) {
 void ShaderModule::appendModes(Words &section, const Function &entry, bool fastMath) {
   const Id id = function(entry);
   const auto size = traits.groupSize[0] != 0 && isEntry(entry) ? traits.groupSize : std::array{1U, 1U, 1U};
-  append(section, spv::OpExecutionMode, joined({id, spv::ExecutionModeLocalSize}, size));
+  append(section, spv::OpExecutionMode, followedBy({id, spv::ExecutionModeLocalSize}, size));
   for (const std::uint32_t width : floatWidths) {
     require(spv::CapabilityRoundingModeRTE);
     append(section, spv::OpExecutionMode, {id, spv::ExecutionModeRoundingModeRTE, width});
@@ -228,7 +228,7 @@ std::string ShaderModule::finish(bool fastMath) {
   Words modes;
   for (const auto &[entry, parameters] : entryPoints) {
     Words operands =
-        joined(withText({spv::ExecutionModelGLCompute, function(*entry)}, entry->getName()), interface);
+        followedBy(withText({spv::ExecutionModelGLCompute, function(*entry)}, entry->getName()), interface);
     if (parameters != 0)
       operands.push_back(parameters);
     append(entrySection, spv::OpEntryPoint, operands);
