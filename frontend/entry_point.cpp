@@ -41,8 +41,8 @@ std::vector<EntryParam> allParams(const FoundKernel &kernel) {
        {ParamKind::Items, ParamKind::Start, ParamKind::Step, ParamKind::GroupOffset, ParamKind::GroupCount})
     for (unsigned dimension = 0; dimension < 3; ++dimension)
       params.push_back({{kind, 0, dimension}, 8, {}});
-  for (const ParamKind kind :
-       {ParamKind::LocalMemory, ParamKind::LocalBytes, ParamKind::Status, ParamKind::Overflow})
+  for (const ParamKind kind : {ParamKind::LocalMemory, ParamKind::LocalBytes, ParamKind::Status,
+                               ParamKind::Overflow, ParamKind::Scratch})
     params.push_back({{kind}, 8, {}});
   return params;
 }
@@ -87,9 +87,9 @@ llvm::Function &addEntryPoint(clang::CodeGenerator &generator, const FoundKernel
   const std::vector<EntryParam> params = allParams(kernel);
   llvm::SmallVector<llvm::Type *> types;
   for (const EntryParam &param : params)
-    types.push_back(llvm::is_contained(
-                        {ParamKind::Pointer, ParamKind::LocalMemory, ParamKind::Status, ParamKind::Overflow},
-                        param.label.kind)
+    types.push_back(llvm::is_contained({ParamKind::Pointer, ParamKind::LocalMemory, ParamKind::Status,
+                                        ParamKind::Overflow, ParamKind::Scratch},
+                                       param.label.kind)
                         ? static_cast<llvm::Type *>(builder.getPtrTy())
                         : builder.getIntNTy(param.size * 8));
   llvm::Function &entry = *llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), types, false),

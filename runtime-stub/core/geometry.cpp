@@ -136,13 +136,18 @@ Grid planGrid(const Range &range, const table::EntryPoint &entry, const Function
   Count3 threads;
   for (std::size_t d = 0; d < 3; ++d)
     threads[d] = quotientUp(range.items[d], entry.itemsPerThread[d]);
+  std::uint64_t room = device.maxDispatchThreads;
+  // With so few threads no limit of the device cuts a row of groups short, which their numbering relies on.
+  if (constexpr std::uint32_t mostScratchBytes = 256 << 20; entry.scratchBytes != 0)
+    room = std::min(mostScratchBytes / entry.scratchBytes, 32768U);
   Grid grid{groupOf(range, entry), {}, {}};
-  if (const std::uint32_t most = std::max(function.maxGroupSize, 1U); grid.groupSize[0] == 0)
+  if (const std::uint32_t most =
+          std::max<std::uint64_t>(std::min<std::uint64_t>(function.maxGroupSize, room), 1);
+      grid.groupSize[0] == 0)
     grid.groupSize = device.capabilities.deviceType == DeviceType::Cpu && tunedGroup[0] == 0
                          ? cpuGroup(threads, most, device)
                          : gpuGroup(threads, tunedGroup[0] != 0 ? tunedGroup : entry.preferredGroup, most,
                                     device.maxGroupShape);
-  std::uint64_t room = device.maxDispatchThreads;
   for (const std::uint32_t size : grid.groupSize)
     room = quotient(room, size);
   for (std::size_t d = 0; d < 3; ++d) {

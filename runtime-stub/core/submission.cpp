@@ -71,6 +71,8 @@ private:
                   true,
                   false,
                   isAwaited};
+    if (entry->scratchBytes != 0)
+      KILN_TRY(allocateScratch());
     for (; !work.isLast; work.isFirst = false) {
       KILN_TRY(fillParameters(block));
       for (std::size_t d = 0; d < 3; ++d) {
@@ -81,6 +83,16 @@ private:
       work.isLast = !advanceGroupOffset();
       KILN_TRY(driver.dispatch(queue.handle, work));
     }
+    return KILN_OK;
+  }
+
+  /// The dispatches run in order, so they share it.
+  Status allocateScratch() {
+    std::size_t bytes = entry->scratchBytes;
+    for (std::size_t d = 0; d < 3; ++d)
+      bytes *= std::size_t{grid.groupsPerDispatch[d]} * grid.groupSize[d];
+    KILN_TRY(driver.allocate(bytes, scratch));
+    queue.retired.push_back({scratch, bytes});
     return KILN_OK;
   }
 
@@ -164,6 +176,8 @@ private:
       return reinterpret_cast<std::uintptr_t>(statusBuffer);
     case ParamKind::Overflow:
       return reinterpret_cast<std::uintptr_t>(queue.overflow.memory);
+    case ParamKind::Scratch:
+      return reinterpret_cast<std::uintptr_t>(scratch);
     case ParamKind::LocalMemory:
       break;
     }
@@ -183,6 +197,7 @@ private:
   Grid grid{};
   Count3 groupOffset{};
   Handle statusBuffer = nullptr;
+  Handle scratch = nullptr;
   Timer timer;
 };
 

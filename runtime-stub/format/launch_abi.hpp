@@ -29,6 +29,7 @@ enum class ParamKind : std::uint8_t {
   LocalBytes,  ///< The bytes of dynamic local memory.
   Status,      ///< The address of the status buffer.
   Overflow,    ///< The address of the buffer that holds the spilled parameters.
+  Scratch, ///< Vulkan only: the address of the entry point's `scratchBytes` for each thread of a dispatch.
 };
 
 /// The spellings in manifests, in the order of each enum.
@@ -36,8 +37,8 @@ inline constexpr std::array argKindNames{"scalar", "enum", "struct", "pointer", 
 inline constexpr std::array accessNames{"read", "write", "read_write"};
 inline constexpr std::array fp64UseNames{"none", "native", "emulated", "demoted"};
 inline constexpr std::array paramKindNames{
-    "value", "pointer",      "byte_offset", "length",       "extent",      "stride", "items",   "start",
-    "step",  "group_offset", "group_count", "local_memory", "local_bytes", "status", "overflow"};
+    "value", "pointer",      "byte_offset", "length",       "extent",      "stride", "items",    "start",
+    "step",  "group_offset", "group_count", "local_memory", "local_bytes", "status", "overflow", "scratch"};
 
 constexpr const char *spelling(ArgKind kind) { return argKindNames[static_cast<std::size_t>(kind)]; }
 constexpr const char *spelling(Access access) { return accessNames[static_cast<std::size_t>(access)]; }

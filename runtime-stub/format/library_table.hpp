@@ -68,7 +68,7 @@ struct EntryPoint {
   List<Condition> conditions;
   Size3 itemsPerThread, preferredGroup, groupSize;
   std::uint32_t blockBytes, overflowBytes; ///< Where the last parameter ends in each.
-  std::uint32_t localMemory, dynamicLocalBase;
+  std::uint32_t localMemory, dynamicLocalBase, scratchBytes;
 };
 
 struct Message {

@@ -135,12 +135,13 @@ private:
     auto &entry = at<EntryPoint>(place);
     entry.conditions.count = static_cast<std::uint32_t>(next - first);
     entry.groupSize = variant->groupSize;
-    entry.localMemory = 0;
+    entry.localMemory = entry.scratchBytes = 0;
     entry.dynamicLocalBase = variant->dynamicLocalBase;
   }
 
   void lowerEntry(std::size_t place, const EntryPoint &entry) {
     auto &old = at<EntryPoint1>(place);
+    needsLaterStub |= entry.scratchBytes != 0;
     old.itemsMultiple = {1, 1, 1};
     old.maxRank = 3;
     old.alignment = 1;

@@ -64,7 +64,9 @@ Error lowerShaderInputs(Unit &unit) {
     array.addAttribute(dynamicAttribute);
     lowerDynamicLocal(unit, [&](Function &) { return &array; });
   }
-  return lowerDispatchIds(unit, readId);
+  return lowerShaderIds(unit);
 }
+
+Error lowerShaderIds(Unit &unit) { return lowerDispatchIds(unit, readId); }
 
 } // namespace kiln::vulkan

@@ -24,6 +24,12 @@ llvm::Value *callExtended(llvm::IRBuilderBase &builder, unsigned instruction,
 
 /// Expects lowerIds. Leaves only the builtins Barrier, Fence, SubgroupShuffle and SubgroupBallot.
 llvm::Error lowerShaderInputs(Unit &unit);
+/// The part of that for ids and sizes.
+llvm::Error lowerShaderIds(Unit &unit);
+
+/// Expects optimized code. Moves a thread's largest variables into the launcher's scratch buffer, until a
+/// driver can take the rest.
+llvm::Error moveLargeVariables(Unit &unit);
 
 /// Makes sequentially consistent fences of acquire-release ones.
 llvm::Error orderFences(Unit &unit);

@@ -71,6 +71,7 @@ public:
         {"lower-ids", lowerIds},
         {"lower-shader-inputs", lowerShaderInputs},
         {"optimize", optimize},
+        {"move-large-variables", moveLargeVariables},
         {"tighten-math", tightenMath},
     };
     const Pipeline last = {

@@ -65,6 +65,8 @@ const char *checkEntry(const EntryPoint &entry, const std::vector<Argument> &arg
       return "a parameter refers to an argument or a dimension that does not exist";
     if ((param.kind == ParamKind::Pointer || param.kind >= ParamKind::Status) && param.size != 8)
       return "a pointer parameter must have 8 bytes";
+    if (param.kind == ParamKind::Scratch && entry.scratchBytes == 0)
+      return "a scratch parameter needs scratch_bytes";
   }
   const auto isScalar = [&](std::uint32_t arg) {
     return arg < args.size() && !args[arg].isArray() && args[arg].size <= 8;

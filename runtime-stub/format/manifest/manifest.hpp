@@ -49,6 +49,7 @@ struct EntryPoint {
   std::uint32_t localMemory = 0; ///< The bytes of its local variables, if more than its variant requires.
   /// Bytes to add to the launch's dynamic local memory, because its own variables live there.
   std::uint32_t dynamicLocalBase = 0;
+  std::uint32_t scratchBytes = 0; ///< Of each thread's variables that live in a buffer.
 
   bool operator==(const EntryPoint &) const = default;
 };

@@ -70,6 +70,7 @@ void keys(auto &io, Is<EntryPoint> auto &entry) {
   io.optional("group_size", entry.groupSize);
   io.optional("local_memory", entry.localMemory);
   io.optional("dynamic_local_base", entry.dynamicLocalBase);
+  io.optional("scratch_bytes", entry.scratchBytes);
   io.optional("params", entry.params);
 }
 

@@ -103,6 +103,7 @@ private:
     putList(out.conditions, entry.when.list);
     out.groupSize = entry.groupSize;
     out.localMemory = entry.localMemory;
+    out.scratchBytes = entry.scratchBytes;
     out.dynamicLocalBase = entry.dynamicLocalBase;
     out.itemsPerThread = entry.itemsPerThread;
     out.preferredGroup = entry.preferredGroup;

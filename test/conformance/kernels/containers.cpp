@@ -150,3 +150,39 @@ KILN_CASE(copying_c_strings);
   out[item()] = table[in[item()] % table.size()] + table.back();
 }
 KILN_CASE(large_table);
+
+// Shaders keep the two larger arrays in a buffer, and the smallest in the thread.
+[[kiln::kernel]] void large_variables(const u32 *in, u64 *out) {
+  u32 words[6000];
+  u8 bytes[9001];
+  u64 few[512];
+  const u32 seed = in[item()];
+  for (u32 i = 0; i < 9001; ++i) {
+    words[(i + seed % 7) % 6000] = i * seed;
+    bytes[i] = static_cast<u8>(i ^ seed);
+    few[i % 512] = u64{i} + seed;
+  }
+  const u32 *either = seed % 2 == 0 ? words : in;
+  out[item()] = words[seed % 6000] + bytes[seed % 9001] * few[seed % 512] + either[seed % 64];
+}
+KILN_CASE(large_variables);
+
+[[kiln::kernel]] void largest_variables_in_a_thread(const u32 *in, u32 *out) {
+  u32 words[2048];
+  for (u32 i = 0; i < 2048; ++i)
+    words[(i + in[item()]) % 2048] = i;
+  out[item()] = words[in[item() + 1] % 2048];
+}
+KILN_CASE(largest_variables_in_a_thread);
+
+// On Vulkan this takes several dispatches.
+[[kiln::kernel]] void large_variables_in_three_dimensions(u32 *out) {
+  const auto x = kiln::global_id(0), y = kiln::global_id(1), z = kiln::global_id(2);
+  const auto rank = static_cast<u32>((z * 16 + y) * 32 + x);
+  u32 words[32768];
+  for (u32 i = 0; i < 64; ++i)
+    words[(i + rank) % 64 * 512] = i + rank;
+  kiln::barrier();
+  out[rank] = words[out[rank] % 64 * 512];
+}
+KILN_CASE(large_variables_in_three_dimensions, .range = {32, 16, 8}, .group = {4, 2, 2});

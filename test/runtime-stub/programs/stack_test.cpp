@@ -36,12 +36,11 @@ bool spreadsOrExplains(const kiln::launch &items, std::size_t count) {
 }
 
 bool runsAll() {
-  const bool isShader = stacks::library().current_device().backend() == "vulkan";
   return spreads<2, false>(kiln::range{1 << 19}, 1 << 19) &&
          spreads<64, true>(kiln::range{256}.group(64), 256) &&
          spreadsOrExplains<64, true>(kiln::range{1024}.group(1024), 1024) &&
          spreadsOrExplains<4000, false>(kiln::range{256}.group(64), 256) &&
-         (isShader || spreads<4000, false>(kiln::range{4096}, 4096));
+         spreads<4000, false>(kiln::range{4096}, 4096);
 }
 
 bool runsOnSmallThread() {
