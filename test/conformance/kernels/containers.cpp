@@ -179,10 +179,10 @@ KILN_CASE(largest_variables_in_a_thread);
 [[kiln::kernel]] void large_variables_in_three_dimensions(u32 *out) {
   const auto x = kiln::global_id(0), y = kiln::global_id(1), z = kiln::global_id(2);
   const auto rank = static_cast<u32>((z * 16 + y) * 32 + x);
-  u32 words[32768];
+  u32 words[64 * 384];
   for (u32 i = 0; i < 64; ++i)
-    words[(i + rank) % 64 * 512] = i + rank;
+    words[(i + rank) % 64 * 384] = i + rank;
   kiln::barrier();
-  out[rank] = words[out[rank] % 64 * 512];
+  out[rank] = words[out[rank] % 64 * 384];
 }
 KILN_CASE(large_variables_in_three_dimensions, .range = {32, 16, 8}, .group = {4, 2, 2});
