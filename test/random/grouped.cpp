@@ -200,7 +200,7 @@ private:
   /// Results do not depend on the subgroup's size, which is a multiple of 4 that divides 64.
   Text subgroupStatement() {
     const Text target = variable(), operand = value(1), lane = "kiln::subgroup_lane()";
-    const Text statement =
+    Text statement =
         target + " += " +
         pick(
             {join({"kiln::subgroup_shuffle(", operand, ", ", lane, " ^ ", std::to_string(1 + below(3)), ")"}),
