@@ -80,7 +80,7 @@ struct ParamRules {
 };
 
 /// Drops unused parameters, spills those that do not fit, names the entry points, and describes all that in
-/// the variant.
+/// the unit's `entries`.
 llvm::Error layOutParams(Unit &unit, const ParamRules &rules);
 
 } // namespace kiln

@@ -17,7 +17,7 @@ struct VersionPlan {
   bool neverCoarsen = false;
 };
 
-/// Adds the versions of the general entry point, and describes their conditions in the variant.
+/// Adds the versions of the general entry point, and describes their conditions in the unit's `entries`.
 llvm::Error addVersions(Unit &unit, const VersionPlan &plan);
 
 /// Replaces the parameters whose values the conditions fix, in a copy of an entry point.
